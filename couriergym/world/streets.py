@@ -1,0 +1,233 @@
+"""A street map, and the one function through which every source of streets becomes one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from couriergym.errors import InputError
+
+Floats = NDArray[np.float64]
+LatLon = tuple[float, float]
+
+EARTH_RADIUS_METRES = 6_371_009.0
+KMH_PER_METRE_PER_SECOND = 3.6
+MAX_JUNCTIONS = 1_000_000
+MAX_EDGES = 4_000_000
+MAX_EDGE_SECONDS = 86_400.0
+MAX_FOOD_METRES_FROM_STREET = 250.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StreetMap:
+    """Junctions and the directed edges between them. Make one with `build_street_map`.
+
+    Every junction can reach every other. Edges are sorted by tail, then head; none is a loop and
+    no two share both ends. The arrays are read-only, so environments can share a map.
+    """
+
+    name: str
+    junction_ids: NDArray[Any]  # [N] the source's own node ids
+    xy: Floats  # [N, 2] metres east and north
+    origin: LatLon | None  # where xy is (0, 0), if the map has a place on Earth
+    tail: NDArray[np.int32]  # [E] the junction an edge leaves
+    head: NDArray[np.int32]  # [E] the junction it reaches
+    seconds: Floats  # [E]
+    metres: Floats  # [E]
+    shape_xy: Floats  # [P, 2] every edge's points from tail to head, both ends included
+    shape_offsets: NDArray[np.int64]  # [E + 1] where each edge's points begin
+    food_xy: Floats  # [F, 2] places that sell food; may be empty
+    credit: str  # to be shown with any picture of the map
+    dropped: str  # one sentence on what was left out, or empty
+
+    @property
+    def num_junctions(self) -> int:
+        return len(self.xy)
+
+    @property
+    def num_edges(self) -> int:
+        return len(self.tail)
+
+    def shape(self, edge: int) -> Floats:
+        """The points along one edge, from tail to head."""
+        return self.shape_xy[self.shape_offsets[edge] : self.shape_offsets[edge + 1]]
+
+    def __repr__(self) -> str:
+        return f"StreetMap({self.name!r}, {self.num_junctions} junctions, {self.num_edges} edges)"
+
+
+def project(lat: ArrayLike, lon: ArrayLike, origin: LatLon) -> Floats:
+    """Degrees to metres east and north of `origin`, on a flat Earth: enough for one city."""
+    degrees_east = (np.asarray(lon, float) - origin[1] + 180) % 360 - 180
+    east = np.radians(degrees_east) * np.cos(np.radians(origin[0]))
+    north = np.radians(np.asarray(lat, float) - origin[0])
+    return np.stack([east, north], axis=-1) * EARTH_RADIUS_METRES
+
+
+def unproject(xy: ArrayLike, origin: LatLon) -> tuple[Floats, Floats]:
+    """The inverse of `project`: latitudes and longitudes."""
+    degrees = np.degrees(np.asarray(xy, float) / EARTH_RADIUS_METRES)
+    lon = origin[1] + degrees[..., 0] / np.cos(np.radians(origin[0]))
+    return origin[0] + degrees[..., 1], (lon + 180) % 360 - 180
+
+
+def travel_seconds(metres: ArrayLike, kmh: ArrayLike) -> Floats:
+    return np.asarray(metres, float) * KMH_PER_METRE_PER_SECOND / np.asarray(kmh, float)
+
+
+def build_street_map(
+    name: str,
+    *,
+    junction_ids: ArrayLike,
+    xy: ArrayLike,
+    tail: ArrayLike,
+    head: ArrayLike,
+    seconds: ArrayLike,
+    metres: ArrayLike,
+    shapes: tuple[Floats, NDArray[np.int64]] | None = None,
+    origin: LatLon | None = None,
+    food_xy: ArrayLike = (),
+    credit: str = "",
+    missing_nodes: int = 0,
+) -> StreetMap:
+    """Check a directed network and keep its largest strongly connected part.
+
+    `tail` and `head` index `xy`. `shapes` is `(shape_xy, shape_offsets)`; without it, edges are
+    straight. Loops and the slower of parallel edges go unremarked: no shortest path uses them.
+    """
+    ids, xy = np.asarray(junction_ids), np.asarray(xy, float)
+    tail, head = np.asarray(tail, np.int64), np.asarray(head, np.int64)
+    seconds, metres = np.asarray(seconds, float), np.asarray(metres, float)
+    _check_junctions(name, ids, xy)
+    _check_edges(name, ids, tail, head, seconds, metres)
+    if shapes is None:
+        shapes = np.hstack([xy[tail], xy[head]]).reshape(-1, 2), 2 * np.arange(len(tail) + 1)
+
+    useful = _fastest_edges(len(ids), tail, head, seconds)
+    connected = _largest_connected_part(len(ids), tail[useful], head[useful])
+    if connected.sum() < 2:
+        raise InputError(
+            f"{name}: no two junctions can reach each other. "
+            "A two-way street needs an edge in each direction."
+        )
+    edges = useful[connected[tail[useful]] & connected[head[useful]]]
+    new_index = (np.cumsum(connected) - 1).astype(np.int32)
+    shape_xy, shape_offsets = _select_shapes(*shapes, edges)
+    streets = StreetMap(
+        name=name,
+        junction_ids=ids[connected],
+        xy=xy[connected],
+        origin=origin,
+        tail=new_index[tail[edges]],
+        head=new_index[head[edges]],
+        seconds=seconds[edges],
+        metres=metres[edges],
+        shape_xy=shape_xy,
+        shape_offsets=shape_offsets,
+        food_xy=_food_near(shape_xy, np.asarray(food_xy, float).reshape(-1, 2)),
+        credit=credit,
+        dropped=_describe_dropped(connected, len(edges), len(useful), missing_nodes),
+    )
+    for value in vars(streets).values():
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False
+    return streets
+
+
+def _check_junctions(name: str, ids: NDArray[Any], xy: Floats) -> None:
+    if not 2 <= len(ids) <= MAX_JUNCTIONS:
+        raise InputError(
+            f"{name}: a map needs from 2 to {MAX_JUNCTIONS:,} junctions, and this has {len(ids):,}."
+        )
+    if xy.shape != (len(ids), 2):
+        raise InputError(f"{name}: xy must have shape ({len(ids)}, 2), not {xy.shape}.")
+    unplaced = ~np.isfinite(xy).all(axis=1)
+    if unplaced.any():
+        raise InputError(f"{name}: junction {ids[unplaced.argmax()]} has no finite coordinates.")
+
+
+def _check_edges(
+    name: str,
+    ids: NDArray[Any],
+    tail: NDArray[np.int64],
+    head: NDArray[np.int64],
+    seconds: Floats,
+    metres: Floats,
+) -> None:
+    if tail.ndim != 1 or not tail.shape == head.shape == seconds.shape == metres.shape:
+        raise InputError(f"{name}: tail, head, seconds and metres need one value for each edge.")
+    if not 1 <= len(tail) <= MAX_EDGES:
+        raise InputError(
+            f"{name}: a map needs from 1 to {MAX_EDGES:,} edges, and this has {len(tail):,}."
+        )
+    if min(tail.min(), head.min()) < 0 or max(tail.max(), head.max()) >= len(ids):
+        raise InputError(f"{name}: tail and head must be from 0 to {len(ids) - 1}.")
+    time_rule = f"seconds; a time must be from 0 to {MAX_EDGE_SECONDS:,.0f}"
+    length_rule = "metres; a length must be finite and not negative"
+    for values, valid, rule in (
+        (metres, np.isfinite(metres) & (metres >= 0), length_rule),
+        (seconds, (seconds >= 0) & (seconds <= MAX_EDGE_SECONDS), time_rule),
+    ):
+        if not valid.all():
+            edge = valid.argmin()
+            raise InputError(
+                f"{name}: the edge from {ids[tail[edge]]} to {ids[head[edge]]} has "
+                f"{values[edge]:g} {rule}."
+            )
+
+
+def _fastest_edges(
+    junctions: int, tail: NDArray[np.int64], head: NDArray[np.int64], seconds: Floats
+) -> NDArray[np.int64]:
+    """The fastest edge for each pair of distinct junctions, sorted by tail, then head."""
+    pair = tail * junctions + head
+    order = np.lexsort((seconds, pair))
+    fastest = order[np.diff(pair[order], prepend=-1) != 0]
+    return fastest[tail[fastest] != head[fastest]]
+
+
+def _largest_connected_part(
+    junctions: int, tail: NDArray[np.int64], head: NDArray[np.int64]
+) -> NDArray[np.bool_]:
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = csr_array((np.ones(len(tail)), (tail, head)), shape=(junctions, junctions))
+    _, part = connected_components(links, connection="strong")
+    return np.asarray(part == np.bincount(part).argmax())
+
+
+def _select_shapes(
+    points: Floats, offsets: NDArray[np.int64], edges: NDArray[np.int64]
+) -> tuple[Floats, NDArray[np.int64]]:
+    counts = np.diff(offsets)[edges]
+    new_offsets = np.concatenate([[0], np.cumsum(counts)])
+    shift = np.repeat(offsets[edges] - new_offsets[:-1], counts)
+    return points[np.arange(new_offsets[-1]) + shift], new_offsets
+
+
+def _food_near(street_points: Floats, food_xy: Floats) -> Floats:
+    food_xy = food_xy[np.isfinite(food_xy).all(axis=1)]
+    if len(food_xy) == 0:
+        return food_xy
+    from scipy.spatial import KDTree
+
+    distance, _ = KDTree(street_points, balanced_tree=False).query(food_xy)
+    return food_xy[distance <= MAX_FOOD_METRES_FROM_STREET]
+
+
+def _describe_dropped(
+    connected: NDArray[np.bool_], kept_edges: int, edges: int, missing_nodes: int
+) -> str:
+    parts = []
+    if not connected.all():
+        parts.append(
+            f"{(~connected).sum():,} of {len(connected):,} junctions and {edges - kept_edges:,} of "
+            f"{edges:,} directed roads, outside the largest strongly connected part"
+        )
+    if missing_nodes:
+        parts.append(f"the stretches of road at {missing_nodes:,} node(s) missing from the file")
+    return f"Left out {', and '.join(parts)}." if parts else ""
