@@ -1,0 +1,1 @@
+"""Learners: tabular Q-learning and double DQN."""

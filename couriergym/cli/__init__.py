@@ -1,0 +1,1 @@
+"""The `couriergym` command: a thin layer over the Python functions."""

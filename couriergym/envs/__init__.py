@@ -1,0 +1,1 @@
+"""Observations, and the Gymnasium, vector and PettingZoo views of the world."""

@@ -1,0 +1,1 @@
+"""Cities, demand, state, rules and rewards. Knows no RL library."""

@@ -1,0 +1,15 @@
+import os
+from pathlib import Path
+
+import pytest
+
+# Compiled code checks no bounds unless asked, and must be asked before numba loads.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public test data (../shared/data) is not beside this checkout")
+    return folder
