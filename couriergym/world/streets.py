@@ -15,8 +15,8 @@ LatLon = tuple[float, float]
 
 EARTH_RADIUS_METRES = 6_371_009.0
 KMH_PER_METRE_PER_SECOND = 3.6
-MAX_JUNCTIONS = 1_000_000
-MAX_EDGES = 4_000_000
+MAX_JUNCTIONS = 2_000_000
+MAX_EDGES = 8_000_000
 MAX_EDGE_SECONDS = 86_400.0
 MAX_FOOD_METRES_FROM_STREET = 250.0
 
@@ -42,6 +42,11 @@ class StreetMap:
     food_xy: Floats  # [F, 2] places that sell food; may be empty
     credit: str  # to be shown with any picture of the map
     dropped: str  # one sentence on what was left out, or empty
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
 
     @property
     def num_junctions(self) -> int:
@@ -116,7 +121,7 @@ def build_street_map(
     edges = useful[connected[tail[useful]] & connected[head[useful]]]
     new_index = (np.cumsum(connected) - 1).astype(np.int32)
     shape_xy, shape_offsets = _select_shapes(*shapes, edges)
-    streets = StreetMap(
+    return StreetMap(
         name=name,
         junction_ids=ids[connected],
         xy=xy[connected],
@@ -131,10 +136,6 @@ def build_street_map(
         credit=credit,
         dropped=_describe_dropped(connected, len(edges), len(useful), missing_nodes),
     )
-    for value in vars(streets).values():
-        if isinstance(value, np.ndarray):
-            value.flags.writeable = False
-    return streets
 
 
 def _check_junctions(name: str, ids: NDArray[Any], xy: Floats) -> None:
@@ -225,8 +226,8 @@ def _describe_dropped(
     parts = []
     if not connected.all():
         parts.append(
-            f"{(~connected).sum():,} of {len(connected):,} junctions and {edges - kept_edges:,} of "
-            f"{edges:,} directed roads, outside the largest strongly connected part"
+            f"{(~connected).sum():,} of {len(connected):,} nodes and {edges - kept_edges:,} of "
+            f"{edges:,} directed road segments, outside the largest strongly connected part"
         )
     if missing_nodes:
         parts.append(f"the stretches of road at {missing_nodes:,} node(s) missing from the file")

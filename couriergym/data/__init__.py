@@ -1,0 +1,1 @@
+"""Reads and writes users' files. Each module imports only the libraries that its format needs."""
