@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,7 @@ def read_edge_list(path: Path, max_speed_kmh: float | None = None) -> StreetMap:
     ends = np.column_stack([_node_names(table, "from"), _node_names(table, "to")])
     nodes, names = pd.factorize(ends.ravel())
     nodes = nodes.reshape(-1, 2)
+    _check_spelling(table, nodes, names)
     seconds, metres = _quantity(table, *TIME), _quantity(table, *LENGTH)
     if "weight" in table and np.isnan(seconds).all() and np.isnan(metres).all():
         seconds = table.numbers("weight", low=0)
@@ -88,6 +90,15 @@ def _node_names(table: Table, column: str) -> NDArray[np.object_]:
     return names.str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True).to_numpy(object)[codes]
 
 
+def _check_spelling(table: Table, nodes: Ints, names: NDArray[np.object_]) -> None:
+    """One "old town" among many "Old Town" is a slip that would cut a street off."""
+    folded = [" ".join(unicodedata.normalize("NFKC", n).casefold().split()) for n in names]
+    has_twin = pd.Index([name.rstrip(".") for name in folded]).duplicated(keep=False)
+    slips = has_twin & (np.bincount(nodes.ravel()) == 1)
+    for column, rows in zip(END_NAMES, slips[nodes].T, strict=True):
+        table.refuse(column, rows, "differs from another id only in case, spacing or a full stop")
+
+
 def _quantity(table: Table, factors: dict[str, float], words: tuple[str, ...]) -> Floats:
     """The values of whichever column gives a quantity, or NaN."""
     for column, factor in factors.items():
@@ -106,7 +117,7 @@ def _check_measured(table: Table, seconds: Floats, metres: Floats) -> None:
     for column in (*TIME[0], *LENGTH[0]):
         if column in table:
             unmeasured = np.isnan(seconds) & np.isnan(metres)
-            table.refuse(column, unmeasured, "is blank, and there are no coordinates to go by")
+            table.refuse(column, unmeasured, "gives no value, and there are no coordinates instead")
 
 
 def _speeds(table: Table) -> Floats:

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import math
-import zlib
-from collections.abc import Hashable, Mapping
-from pathlib import Path
-from typing import Any
-from xml.etree.ElementTree import ParseError
+from typing import TYPE_CHECKING, Any
 
-import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
 from couriergym.data.coordinates import looks_like_degrees
+from couriergym.data.graphml import Edge, PlainGraph
 from couriergym.data.networks import Network, id_array, streets_from_network
 from couriergym.data.road_rules import OSM_CREDIT, road_kmh
 from couriergym.errors import InputError
 from couriergym.world.streets import Floats, StreetMap
 
-Edge = tuple[Hashable, Hashable, Mapping[str, Any]]
+if TYPE_CHECKING:
+    import networkx as nx
 
 TIME_KEYS = ("travel_time", "seconds")
 LENGTH_KEYS = ("length", "metres", "meters", "distance")
@@ -27,38 +24,19 @@ SPEED_KEYS = ("speed_kph", "speed_kmh", "speed")
 POSITION_KEYS = (("x", "y"), ("lon", "lat"), ("lng", "lat"), ("longitude", "latitude"))
 
 
-def is_graph(value: object) -> bool:
-    return isinstance(value, nx.Graph)
-
-
-def read_graphml(path: Path, max_speed_kmh: float | None = None) -> StreetMap:
-    try:
-        graph = nx.read_graphml(path, force_multigraph=True)
-    except (
-        ParseError,
-        nx.NetworkXError,
-        KeyError,
-        ValueError,
-        OSError,
-        EOFError,
-        zlib.error,
-    ) as error:
-        raise InputError(f"{path} cannot be read as GraphML: {error}") from error
-    return streets_from_graph(graph, path.name, max_speed_kmh)
-
-
-def streets_from_graph(
-    graph: nx.Graph[Any], name: str, max_speed_kmh: float | None = None
-) -> StreetMap:
+def from_networkx(graph: nx.Graph[Any]) -> PlainGraph:
     """A directed graph's edges run as given; an undirected graph's run both ways."""
-    # GraphML may declare a value once, for every edge that does not give its own.
-    defaults = graph.graph.get("edge_default", {})
-    edges: list[Edge] = [(u, v, defaults | data) for u, v, data in graph.edges(data=True)]
-    if not edges:
-        raise InputError(f"{name} has no edges.")
+    edges: list[Edge] = list(graph.edges(data=True))
     if not graph.is_directed():
         edges += [(v, u, data) for u, v, data in edges]
-    index = {node: number for number, node in enumerate(graph)}
+    return PlainGraph(graph.graph, dict(graph.nodes(data=True)), edges)
+
+
+def streets_from_graph(graph: PlainGraph, name: str, max_speed_kmh: float | None) -> StreetMap:
+    edges = graph.edges
+    if not edges:
+        raise InputError(f"{name} has no edges.")
+    index = {node: number for number, node in enumerate(graph.nodes)}
     tail = np.array([index[u] for u, _, _ in edges])
     head = np.array([index[v] for _, v, _ in edges])
     seconds, metres = _numbers(name, edges, TIME_KEYS), _numbers(name, edges, LENGTH_KEYS)
@@ -67,7 +45,7 @@ def streets_from_graph(
     positions, in_degrees = _positions(name, graph)
     network = Network(
         name=name,
-        ids=id_array(list(graph)),
+        ids=id_array(list(graph.nodes)),
         positions=positions,
         in_degrees=in_degrees,
         tail=tail,
@@ -108,14 +86,14 @@ def _speeds(name: str, edges: list[Edge]) -> Floats:
     return np.where(np.isnan(given), by_tags, given)
 
 
-def _positions(name: str, graph: nx.Graph[Any]) -> tuple[Floats | None, bool]:
+def _positions(name: str, graph: PlainGraph) -> tuple[Floats | None, bool]:
     """Every node's x and y, if the graph has any, and whether they are degrees."""
-    present = {key for _, data in graph.nodes(data=True) for key in data}
+    present = {key for data in graph.nodes.values() for key in data}
     keys: tuple[str, ...] = next((pair for pair in POSITION_KEYS if present >= {*pair}), ("pos",))
     if keys[0] not in present:
         return None, False
     positions = []
-    for node, data in graph.nodes(data=True):
+    for node, data in graph.nodes.items():
         try:
             x, y = map(float, data["pos"] if keys == ("pos",) else [data[key] for key in keys])
         except (KeyError, TypeError, ValueError):
@@ -127,7 +105,7 @@ def _positions(name: str, graph: nx.Graph[Any]) -> tuple[Floats | None, bool]:
             )
         positions.append((x, y))
     xy = np.array(positions)
-    crs = str(graph.graph.get("crs", "")).lower()
+    crs = str(graph.attributes.get("crs", "")).lower()
     declared = keys in POSITION_KEYS[1:] or crs.endswith("epsg:4326") or "longlat" in crs
     return xy, declared or looks_like_degrees(xy)
 

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from couriergym.data.graph_streets import from_networkx, streets_from_graph
+from couriergym.data.graphml import read_graphml
 from couriergym.data.road_rules import limit_speed
 from couriergym.errors import InputError, check_number
 from couriergym.world.generated_streets import generated_streets
@@ -40,18 +42,18 @@ def open_streets(
     if isinstance(city, str | os.PathLike):
         return _read_file(Path(city).expanduser(), max_speed_kmh)
 
-    from couriergym.data.graph_streets import is_graph, streets_from_graph
+    import networkx as nx
 
-    if not is_graph(city):
+    if not isinstance(city, nx.Graph):
         raise InputError(
             "city must be a built-in name, a street file, a networkx graph or a StreetMap, "
             f"not {type(city).__name__}."
         )
-    return streets_from_graph(city, str(city.name or "graph"), max_speed_kmh)
+    return streets_from_graph(from_networkx(city), str(city.name or "graph"), max_speed_kmh)
 
 
 def _read_file(path: Path, max_speed_kmh: float | None) -> StreetMap:
-    """Each reader is imported here, so that only its own libraries are loaded."""
+    """The readers that need osmium or pandas are imported only when their kind of file comes."""
     if not os.path.isfile(path):
         raise InputError(
             f"city '{path}' is neither a file nor a built-in name ({', '.join(BUILT_IN_CITIES)})."
@@ -62,9 +64,7 @@ def _read_file(path: Path, max_speed_kmh: float | None) -> StreetMap:
 
         return read_osm(path, max_speed_kmh)
     if name.endswith(GRAPHML_SUFFIXES):
-        from couriergym.data.graph_streets import read_graphml
-
-        return read_graphml(path, max_speed_kmh)
+        return streets_from_graph(read_graphml(path), path.name, max_speed_kmh)
     if name.endswith(EDGE_LIST_SUFFIXES):
         from couriergym.data.edge_list_streets import read_edge_list
 

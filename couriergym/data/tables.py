@@ -209,14 +209,16 @@ def _read_delimited(path: Path, spellings: Columns) -> Table:
     *top, _ = (text + "\n").split("\n", HEADER_SEARCH_LINES)
     titles, separator, headings = _find_header(path, top, spellings)
     body = text.split("\n", titles)[-1].encode()
-    frame = _parse(path, body, separator, len(headings), titles)
+    # Some programs end every row with a separator. In one row alone, it means shifted cells.
+    rows = [cells for line in top[titles + 1 :] if any(cells := _split(line, separator))]
+    spare_cell = separator == " " or all(len(cells) > len(headings) for cells in rows)
+    frame = _parse(path, body, separator, len(headings) + spare_cell, titles)
     records = frame.index.to_numpy()
 
     def describe_row(row: int) -> str:
         return f"line {titles + _line_of_record(body, separator, records[row])}"
 
-    overflow = _stripped(frame[len(headings)]) != ""
-    if overflow.any():
+    if spare_cell and (overflow := _stripped(frame[len(headings)]) != "").any():
         raise _too_many_cells(path, describe_row(int(overflow.argmax())), separator)
     return _select(path, frame, headings, spellings, separator, describe_row)
 
@@ -269,7 +271,7 @@ def _parse(path: Path, body: bytes, separator: str, width: int, titles: int) -> 
             io.BytesIO(body),
             sep=separator,
             header=None,
-            names=range(width + 1),  # one to spare, for rows that end in a separator
+            names=range(width),
             dtype=object,
             na_filter=False,
             skip_blank_lines=False,
