@@ -1,3 +1,32 @@
-"""Reinforcement-learning environments for food delivery."""
+"""Reinforcement-learning environments for food delivery.
+
+Importing the package registers its environments; everything else loads on first use.
+"""
+
+import importlib
+from typing import Any
+
+from couriergym.envs.registry import register_all
+from couriergym.errors import InputError
+from couriergym.world.actions import Action
 
 __version__ = "0.1.0"
+
+_HOMES = {
+    "compare": "experiments.comparison",
+    "demo": "experiments.demo",
+    "load_policy": "experiments.policies",
+    "make_task": "envs.tasks",
+    "open_streets": "data.street_maps",
+    "train": "experiments.training",
+}
+__all__ = ["Action", "InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'couriergym' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"couriergym.{_HOMES[name]}"), name)
+
+
+register_all()

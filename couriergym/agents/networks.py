@@ -1,0 +1,141 @@
+"""Q-networks. Each maps a fleet's observations [batch, agents, columns] to actions and values."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from couriergym.envs.policy import Policy
+from couriergym.envs.simulator import Simulator
+from couriergym.errors import InputError, check_choice
+from couriergym.world.compiled import Array
+
+MAX_JOINT_ACTIONS = 1000  # three couriers
+
+
+class QNetwork(nn.Module):
+    """A dueling network that every agent shares: each sees its own row and has its own value."""
+
+    kind = "shared"
+
+    def __init__(self, columns: list[str], agents: int, actions: int, hidden: list[int]) -> None:
+        super().__init__()
+        self.columns, self.agents, self.actions, self.hidden = columns, agents, actions, hidden
+        inputs, heads, choices = self._shape()
+        widths = [inputs, *hidden, heads * (choices + 1)]
+        self.layers = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
+        self._weights = [(layer.weight, layer.bias) for layer in self.layers]
+
+    def _shape(self) -> tuple[int, int, int]:
+        """The inputs, the values that they give, and the choices within each value."""
+        return len(self.columns), 1, self.actions
+
+    def description(self) -> dict[str, Any]:
+        names = "kind", "columns", "agents", "actions", "hidden"
+        return {name: getattr(self, name) for name in names}
+
+    def forward(self, observations: Tensor) -> Tensor:
+        """Values [batch, heads, choices]."""
+        inputs, _, choices = self._shape()
+        signal = observations.reshape(-1, inputs)
+        for weight, bias in self._weights[:-1]:  # calling the modules costs more than their sums
+            signal = nn.functional.linear(signal, weight, bias).relu_()
+        signal = nn.functional.linear(signal, *self._weights[-1])
+        signal = signal.view(len(observations), -1, choices + 1)
+        advantages = signal[..., 1:]
+        return advantages + (signal[..., :1] - advantages.mean(-1, keepdim=True))
+
+    def best(self, values: Tensor, masks: Tensor) -> Tensor:
+        """The best allowed actions [batch, agents]."""
+        return values.masked_fill(masks == 0, -math.inf).argmax(-1)
+
+    def value_of(self, values: Tensor, actions: Tensor) -> Tensor:
+        """What `actions` are worth [batch, heads]."""
+        return values.gather(-1, actions.unsqueeze(-1)).squeeze(-1)
+
+    @torch.inference_mode()
+    def greedy(self, observations: Array, masks: Array) -> Array:
+        device = self._weights[0][0].device
+        values = self(torch.as_tensor(observations, device=device))
+        return self.best(values, torch.as_tensor(masks, device=device)).cpu().numpy()
+
+
+class FactoredNetwork(QNetwork):
+    """Sees the whole fleet, and gives each courier a value; the fleet's is their sum."""
+
+    kind = "factored"
+
+    def _shape(self) -> tuple[int, int, int]:
+        return self.agents * len(self.columns), self.agents, self.actions
+
+
+class JointNetwork(QNetwork):
+    """Sees the whole fleet, and gives one value to each combination of actions."""
+
+    kind = "joint"
+
+    def _shape(self) -> tuple[int, int, int]:
+        return self.agents * len(self.columns), 1, self.actions**self.agents
+
+    def _place_values(self, like: Tensor) -> Tensor:
+        return self.actions ** torch.arange(self.agents - 1, -1, -1, device=like.device)
+
+    def best(self, values: Tensor, masks: Tensor) -> Tensor:
+        allowed = masks[:, 0]
+        for agent in range(1, self.agents):
+            allowed = (allowed[:, :, None] * masks[:, None, agent]).flatten(1)
+        return super().best(values, allowed[:, None]) // self._place_values(values) % self.actions
+
+    def value_of(self, values: Tensor, actions: Tensor) -> Tensor:
+        joint = (actions * self._place_values(values)).sum(-1, keepdim=True)
+        return super().value_of(values, joint)
+
+
+NETWORKS = {network.kind: network for network in (QNetwork, FactoredNetwork, JointNetwork)}
+
+
+class NetworkPolicy(Policy):
+    """Plays a network's best allowed action."""
+
+    def __init__(self, network: QNetwork) -> None:
+        self._network = network
+
+    @classmethod
+    def rebuild(cls, description: dict[str, Any], weights: dict[str, Array]) -> "NetworkPolicy":
+        shape = dict(description)
+        kind = check_choice("model", shape.pop("kind"), NETWORKS)
+        network = NETWORKS[kind](**shape)
+        network.load_state_dict({name: torch.as_tensor(array) for name, array in weights.items()})
+        return cls(network)
+
+    def start(self, simulator: Simulator, seed: int) -> None:
+        network, env_id = self._network, simulator.task.env_id
+        missing = [name for name in network.columns if name not in simulator.columns]
+        if missing or network.actions != simulator.num_actions:
+            lacks = f"has no {missing[0]!r} column" if missing else "has other actions"
+            raise InputError(f"it was trained on another kind of environment: {env_id} {lacks}")
+        if network.kind != "shared" and network.agents != simulator.num_agents:
+            raise InputError(
+                f"it sees exactly {network.agents} couriers; set num_couriers={network.agents}"
+            )
+        self.seat, self._seen = simulator.seat, column_picker(simulator, network.columns)
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        return choose(self._network, observations[..., self._seen], masks)
+
+
+def column_picker(simulator: Simulator, names: list[str]) -> slice | list[int]:
+    indices = [list(simulator.columns).index(name) for name in names]
+    return slice(len(names)) if indices == list(range(len(names))) else indices
+
+
+def choose(network: QNetwork, observations: Array, masks: Array) -> Array:
+    """Greedy actions. Most of a road fleet is in mid-edge, and is spared the network."""
+    if network.kind != "shared" or masks.shape[1] == 1:
+        return network.greedy(observations, masks)
+    actions, deciding = masks.argmax(-1), masks.sum(-1) > 1
+    if deciding.any():
+        rows = observations[deciding][:, None], masks[deciding][:, None]
+        actions[deciding] = network.greedy(*rows)[:, 0]
+    return actions

@@ -1,0 +1,43 @@
+"""A ring of recent steps. A row holds one step of one world, with all of its agents."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from couriergym.world.compiled import Array
+
+
+class Batch(NamedTuple):
+    """Each part is [rows, agents, ...]."""
+
+    observations: Tensor
+    next_observations: Tensor
+    next_masks: Tensor
+    actions: Tensor
+    rewards: Tensor
+    discounts: Tensor  # 0 after a termination; a truncation still bootstraps
+
+
+class Replay:
+    def __init__(self, capacity: int, agents: int, columns: int, actions: int) -> None:
+        self._widths = [columns, columns, actions, 1, 1, 1]
+        # One array, so that a sample is one gather and one copy to the device.
+        self.rows = np.zeros((capacity, agents, sum(self._widths)), np.float32)
+        self.added = 0
+
+    def __len__(self) -> int:
+        return min(self.added, len(self.rows))
+
+    def add(self, *parts: Array) -> None:
+        """Add rows, given the parts of a `Batch` in order."""
+        rows = np.concatenate([np.atleast_3d(part) for part in parts], axis=2, dtype=np.float32)
+        self.rows[(self.added + np.arange(len(rows))) % len(self.rows)] = rows
+        self.added += len(rows)
+
+    def sample(self, count: int, generator: np.random.Generator, device: torch.device) -> Batch:
+        rows = self.rows.take(generator.integers(len(self), size=count), axis=0)
+        now, then, masks, *rest = torch.as_tensor(rows, device=device).split(self._widths, 2)
+        actions, rewards, discounts = (part.squeeze(2) for part in rest)
+        return Batch(now, then, masks, actions.long(), rewards, discounts)

@@ -1,0 +1,37 @@
+"""The two yardsticks: `random` and `rule`."""
+
+import numpy as np
+
+from couriergym.envs.courier_simulator import courier_seat
+from couriergym.envs.policy import Policy, random_allowed
+from couriergym.envs.simulator import Simulator
+from couriergym.world.compiled import Array, kernel
+from couriergym.world.courier_seat import rule_action
+from couriergym.world.state import Worlds
+
+
+class Random(Policy):
+    """Any allowed action."""
+
+    def start(self, simulator: Simulator, seed: int) -> None:
+        self.seat, self._generator = simulator.seat, np.random.default_rng(seed)
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        return random_allowed(masks, self._generator)
+
+
+class Rule(Policy):
+    """Takes the shortest path, never rejects, and waits where it is."""
+
+    def start(self, simulator: Simulator, seed: int) -> None:
+        self._choose = courier_seat(simulator, "rule").chooser(_follow_rule)
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        return self._choose()
+
+
+@kernel
+def _follow_rule(worlds: Worlds, actions: Array) -> None:
+    for world in range(actions.shape[0]):
+        for index in range(actions.shape[1]):
+            actions[world, index] = rule_action(worlds.network, worlds.couriers[world, index])

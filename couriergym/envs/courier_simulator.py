@@ -1,0 +1,179 @@
+"""The courier's seat as a simulator."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from couriergym.envs import observations
+from couriergym.envs.observations import Sight, observe
+from couriergym.envs.simulator import BAD_ACTION, Buffers, Simulator
+from couriergym.errors import InputError
+from couriergym.world import episode
+from couriergym.world.actions import NUM_ACTIONS
+from couriergym.world.compiled import Array, bind, kernel
+from couriergym.world.demand import read_script
+from couriergym.world.state import CHANGING, TRIP_BANDS, Worlds, world_at
+
+if TYPE_CHECKING:
+    from couriergym.envs.courier_tasks import CourierTask
+
+
+@kernel
+def _step(worlds: Worlds, sight: Sight, buffers: Buffers) -> int:
+    actions = buffers.actions
+    for index in range(actions.shape[0]):
+        for courier in range(actions.shape[1]):
+            if not 0 <= actions[index, courier] < NUM_ACTIONS:
+                return BAD_ACTION
+    finished = 0
+    for index in range(len(actions)):
+        world = world_at(worlds, index)
+        if world.clock.finished:
+            buffers.elapsed[index] = 0.0
+            for courier in range(actions.shape[1]):
+                buffers.rewards[index, courier] = 0.0
+        else:
+            buffers.elapsed[index] = episode.step(world, actions[index], buffers.rewards[index])
+            buffers.truncated[index] = world.clock.finished
+            observe(world, sight, buffers.observations[index], buffers.masks[index])
+        finished += world.clock.finished
+    return finished
+
+
+@kernel
+def _start(worlds: Worlds, sight: Sight, buffers: Buffers, which: Array, starts: Array) -> None:
+    for index in range(len(which)):
+        if which[index]:
+            world = world_at(worlds, index)
+            episode.start(world, starts)
+            buffers.truncated[index] = False
+            observe(world, sight, buffers.observations[index], buffers.masks[index])
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Snapshot:
+    """A saved state. Opaque, and for this process and its workers: it is not a file format."""
+
+    _identity: tuple[Any, ...]
+    _script: Array | None
+    _starts: Array
+    _contents: tuple[bytes, ...]
+
+
+class CourierSimulator(Simulator):
+    task: "CourierTask"
+    seat = "courier"
+
+    def __init__(self, task: "CourierTask", num_worlds: int) -> None:
+        self.setting = setting = task.setting
+        columns = observations.columns(setting, task.is_fleet)
+        super().__init__(task, num_worlds, setting.num_couriers, NUM_ACTIONS, columns)
+        self.worlds = setting.make_worlds(num_worlds)
+        self._sight = observations.make_sight(setting, task.is_fleet)
+        self._script: Array | None = None
+        self._starts = np.zeros(0, np.int64)
+        self._restarting = np.zeros(num_worlds, bool)
+        self._bind()
+
+    def _bind(self) -> None:
+        shared = self.worlds, self._sight, self.buffers
+        self.advance = bind(_step, *shared)
+        self._start = bind(_start, *shared, self._restarting, self._starts)
+
+    def _reset(self, seeds: Array | None, options: Mapping[str, Any]) -> None:
+        self._use_script(*self._read_options(options))
+        if seeds is not None:
+            self.worlds.clocks["seed"], self.worlds.clocks["episode"] = seeds, 0
+        self.buffers.rewards[:] = self.buffers.elapsed[:] = 0
+        self.restart(np.True_)
+
+    def restart(self, which: Array | np.bool_) -> None:
+        self._restarting[:] = which
+        self._start()
+
+    def _read_options(self, options: Mapping[str, Any]) -> tuple[Array | None, Array]:
+        setting, script = self.setting, None
+        if "orders" in options:
+            script = read_script(options["orders"], setting.city, setting.horizon, setting.tick)
+        places = options.get("couriers", ())
+        if "couriers" in options and not (
+            hasattr(places, "__len__") and len(places) == self.num_agents
+        ):
+            raise InputError(f"couriers must list {self.num_agents} place(s), not {places!r}")
+        return script, np.array([setting.city.place(place) for place in places], np.int64)
+
+    def _use_script(self, script: Array | None, starts: Array) -> None:
+        if script is self._script and len(starts) == len(self._starts):
+            self._starts[:] = starts
+            return
+        if script is not self._script:
+            worlds = self.setting.make_worlds(self.num_worlds, script)
+            for field in ("seed", "episode"):
+                worlds.clocks[field] = self.worlds.clocks[field]
+            self.worlds = worlds
+        self._script, self._starts = script, starts.copy()
+        self._bind()
+
+    def _reseed(self, seeds: Array) -> None:
+        self.worlds.clocks["seed"] = self.worlds.clocks["random"] = seeds
+
+    def chooser(self, choose: Any, *arguments: Any) -> Callable[[], Array]:
+        """Actions for every courier from a kernel `choose(worlds, actions, *arguments)`."""
+        actions = np.zeros_like(self.buffers.actions)
+        bound_to: Worlds | None = None
+        call: Callable[[], None]
+
+        def run() -> Array:
+            nonlocal bound_to, call
+            self.require_started()
+            if bound_to is not self.worlds:  # a script brings new arrays
+                bound_to, call = self.worlds, bind(choose, self.worlds, actions, *arguments)
+            call()
+            return actions.copy()
+
+        return run
+
+    def scores(self) -> dict[str, Array]:
+        tallies = self.worlds.tallies
+        with np.errstate(invalid="ignore"):
+            served = tallies["delivered_by_trip"] / tallies["placed_by_trip"]
+            delivery_time = tallies["delivery_time"] / tallies["delivered"] / self.setting.tick
+        return {
+            "return": tallies["reward"].copy(),
+            "deliveries": tallies["delivered"].copy(),
+            "lost_orders": tallies["lost"].copy(),
+            "rejections": tallies["rejections"].copy(),
+            "delivery_time": delivery_time,
+            "forbidden_actions": tallies["forbidden"].copy(),
+            **{f"served_{band}": served[:, index] for index, band in enumerate(TRIP_BANDS)},
+        }
+
+    def get_state(self) -> Snapshot:
+        self.require_started()
+        contents = tuple(array.tobytes() for array in self._changing())
+        return Snapshot(self._identity(), self._script, self._starts.copy(), contents)
+
+    def set_state(self, state: Snapshot) -> None:
+        if not isinstance(state, Snapshot):
+            raise InputError(f"set_state takes what get_state returned, not {type(state).__name__}")
+        if state._identity != self._identity():
+            raise InputError("this state was saved from an environment with other settings")
+        self._use_script(state._script, state._starts)
+        for array, content in zip(self._changing(), state._contents, strict=True):
+            array.reshape(-1).view(np.uint8)[:] = np.frombuffer(content, np.uint8)
+        self.started = True
+
+    def _changing(self) -> list[Array]:
+        return [*(getattr(self.worlds, name) for name in CHANGING), *self.buffers]
+
+    def _identity(self) -> tuple[Any, ...]:
+        return self.num_worlds, tuple(self.columns), self.setting.fingerprint
+
+
+def courier_seat(simulator: Simulator, policy: str) -> CourierSimulator:
+    """`simulator`, if `policy` has couriers to play in it."""
+    if not isinstance(simulator, CourierSimulator):
+        raise InputError(f"{policy} plays couriers, and {simulator.task.env_id} has no such seat")
+    return simulator

@@ -1,0 +1,32 @@
+"""The environment ids, and their place in Gymnasium's and PettingZoo's registries."""
+
+import gymnasium
+import pettingzoo
+
+NAMESPACE = "couriergym/"
+
+# Each id, and the function that turns its settings into a task.
+TASK_MAKERS = {
+    "Grid-v0": "couriergym.envs.courier_tasks:grid",
+    "GridFleet-v0": "couriergym.envs.courier_tasks:grid_fleet",
+    "Road-v0": "couriergym.envs.courier_tasks:road",
+    "RoadFleet-v0": "couriergym.envs.courier_tasks:road_fleet",
+}
+FLEET_IDS = ("GridFleet-v0", "RoadFleet-v0")
+
+
+def register_all() -> None:
+    for env_id in TASK_MAKERS:
+        gymnasium.register(
+            NAMESPACE + env_id,
+            entry_point="couriergym.envs.single:SingleEnv",
+            vector_entry_point="couriergym.envs.vector:NativeVectorEnv",
+            kwargs={"env_id": env_id},
+            # The environments check their own call order, and each wrapper costs a step's time.
+            order_enforce=False,
+            disable_env_checker=True,
+        )
+    for env_id in FLEET_IDS:
+        name, kwargs = NAMESPACE + env_id, {"env_id": env_id}
+        pettingzoo.register("parallel", name, "couriergym.envs.fleet:FleetEnv", kwargs=kwargs)
+        pettingzoo.register("aec", name, "couriergym.envs.fleet:aec_env", kwargs=kwargs)

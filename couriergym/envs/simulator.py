@@ -1,0 +1,149 @@
+"""What every view, learner and evaluator steps: a batch of worlds behind a few arrays."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from couriergym.errors import InputError, check_number
+from couriergym.world.compiled import Array
+
+if TYPE_CHECKING:
+    from couriergym.envs.tasks import Task
+
+MAX_WORLDS = 1 << 20
+MAX_AGENT_ROWS = 1 << 24
+BAD_ACTION = -1
+
+Columns = Mapping[str, tuple[float, float]]  # each observation column's name and bounds
+
+
+class Buffers(NamedTuple):
+    """Written over by every step: copy what you keep."""
+
+    actions: Array  # int64[worlds, agents]
+    observations: Array  # float32[worlds, agents, columns]
+    masks: Array  # int8[worlds, agents, actions]
+    rewards: Array  # float64[worlds, agents]
+    elapsed: Array  # float64[worlds], in ticks
+    terminated: Array  # bool[worlds]
+    truncated: Array  # bool[worlds]
+
+
+class Simulator(ABC):
+    """A finished world stands still, earning nothing, until it is restarted."""
+
+    seat: str  # whose decisions the actions are
+    # Steps on `buffers.actions`. Returns how many worlds are finished, or BAD_ACTION having
+    # changed nothing. An attribute, so that it can be compiled code with no Python in between.
+    advance: Callable[[], int]
+
+    def __init__(
+        self, task: "Task", num_worlds: int, num_agents: int, num_actions: int, columns: Columns
+    ) -> None:
+        most = min(MAX_WORLDS, MAX_AGENT_ROWS // num_agents)
+        self.num_worlds: int = check_number("num_envs", num_worlds, 1, most, whole=True)
+        self.task, self.columns = task, columns
+        self.num_agents, self.num_actions = num_agents, num_actions
+        self.started = False
+        rows = (num_worlds, num_agents)
+        self.buffers = Buffers(
+            np.zeros(rows, np.int64),
+            np.zeros((*rows, len(columns)), np.float32),
+            np.zeros((*rows, num_actions), np.int8),
+            np.zeros(rows),
+            np.zeros(num_worlds),
+            np.zeros(num_worlds, bool),
+            np.zeros(num_worlds, bool),
+        )
+
+    @property
+    def finished(self) -> Array:
+        return self.buffers.terminated | self.buffers.truncated
+
+    def reset(
+        self, seed: int | Sequence[int] | None = None, options: Mapping[str, Any] | None = None
+    ) -> None:
+        """Start every world. World i takes `seed + i`; with no seed, its next episode."""
+        if seed is None and not self.started:
+            seed = int(np.random.default_rng().integers(1 << 62))
+        self._reset(None if seed is None else self._seeds(seed), options or {})
+        self.started = True
+
+    def step(self, actions: Any) -> int:
+        """Take one action per agent, and return how many worlds are finished."""
+        self.require_started()
+        try:
+            given = np.asarray(actions)
+        except ValueError:
+            raise InputError(f"actions must form an array, not {actions!r}") from None
+        slots = self.buffers.actions
+        if given.shape != slots.shape:
+            if given.squeeze().shape != slots.squeeze().shape:
+                raise InputError(
+                    f"expected actions of shape {slots.squeeze().shape}, not {given.shape}"
+                )
+            given = given.reshape(slots.shape)
+        if given.dtype.kind not in "iu":
+            raise self.bad_action(given.ravel()[:1].tolist()[0])
+        slots[:] = given
+        finished = self.advance()
+        if finished == BAD_ACTION:
+            raise self.bad_action(given[(given < 0) | (given >= self.num_actions)][0].item())
+        return finished
+
+    def bad_action(self, action: Any) -> InputError:
+        return InputError(f"an action is an integer from 0 to {self.num_actions - 1}, not {action!r}")
+
+    def require_started(self) -> None:
+        if not self.started:
+            raise ResetNeeded("call reset() first")
+
+    def reseed(self, seed: int | Sequence[int]) -> None:
+        """Keep the present and draw the future from `seed`, so that a look-ahead cannot cheat."""
+        self.require_started()
+        self._reseed(self._seeds(seed))
+
+    def _seeds(self, seed: int | Sequence[int]) -> Array:
+        largest = (1 << 64) - MAX_WORLDS
+        if np.ndim(seed) == 0:
+            first = check_number("seed", seed, 0, largest, whole=True)
+            return np.uint64(first) + np.arange(self.num_worlds, dtype=np.uint64)
+        seeds = [check_number("seed", each, 0, largest, whole=True) for each in np.ravel(seed)]
+        if len(seeds) != self.num_worlds:
+            raise InputError(f"expected one seed or {self.num_worlds}, not {len(seeds)}")
+        return np.array(seeds, np.uint64)
+
+    @abstractmethod
+    def _reset(self, seeds: Array | None, options: Mapping[str, Any]) -> None: ...
+
+    @abstractmethod
+    def _reseed(self, seeds: Array) -> None: ...
+
+    @abstractmethod
+    def _bind(self) -> None:
+        """Set `advance`, and any other kernel fixed to this simulator's arrays."""
+
+    @abstractmethod
+    def restart(self, which: Array) -> None:
+        """Start the next episode in the worlds where `which` is true."""
+
+    @abstractmethod
+    def scores(self) -> dict[str, Array]:
+        """Each world's episode so far, `return` first. NaN where a score has no meaning yet."""
+
+    @abstractmethod
+    def get_state(self) -> Any:
+        """A snapshot that `set_state` can return to, any number of times."""
+
+    @abstractmethod
+    def set_state(self, state: Any) -> None: ...
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not callable(value)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._bind()

@@ -1,0 +1,79 @@
+"""The Gymnasium view of one world. A fleet is one agent that takes a joint action."""
+
+import operator
+from typing import Any
+
+import gymnasium
+from gymnasium.error import ResetNeeded
+
+from couriergym.envs.view import SimulatorView, box, joint_action_space, joint_columns, joint_masks
+from couriergym.errors import check_number
+from couriergym.world.compiled import Array
+
+
+class SingleEnv(SimulatorView, gymnasium.Env[Array, Any]):
+    def __init__(self, env_id: str, render_mode: str | None = None, **settings: Any) -> None:
+        self._open(env_id, 1, render_mode, settings)
+        columns = joint_columns(self.simulator)
+        self.observation_names = tuple(columns)
+        self.observation_space = box(columns)
+        self.action_space = joint_action_space(self.simulator)
+        self._playing = False
+        self._look_at_buffers()
+
+    def _look_at_buffers(self) -> None:
+        buffers = self.simulator.buffers
+        self._observation = buffers.observations.reshape(-1)
+        self._mask = joint_masks(self.simulator)[0]
+        self._actions, self._rewards = buffers.actions.reshape(-1), buffers.rewards
+        self._elapsed, self._is_fleet = buffers.elapsed, self.simulator.task.is_fleet
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._look_at_buffers()  # a copied view no longer follows its array
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        self.simulator.reset(seed, options)
+        super().reset(seed=None if seed is None else check_number("seed", seed, whole=True))
+        return self._resume()
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if not self._playing:
+            raise ResetNeeded("no episode is in play; call reset() first")
+        simulator = self.simulator
+        if self._is_fleet:
+            finished = simulator.step(action)
+            reward = sum(self._rewards[0].tolist())
+        else:
+            try:
+                self._actions[0] = operator.index(action)
+                finished = simulator.advance()
+            except (TypeError, OverflowError):
+                finished = -1
+            if finished < 0:  # the checked path takes it, or says what is wrong with it
+                finished = simulator.step(action)
+            reward = self._rewards.item()
+        info = {"action_mask": self._mask.copy(), "elapsed": self._elapsed.item()}
+        if finished:
+            self._playing = False
+            terminated = simulator.buffers.terminated.item()
+            return self._observation.copy(), reward, terminated, not terminated, info
+        return self._observation.copy(), reward, False, False, info
+
+    def action_masks(self) -> Array:
+        return self._mask.copy()
+
+    def scores(self) -> dict[str, float]:
+        """The episode so far: return, deliveries, lost orders and so on."""
+        return {name: values.item() for name, values in self.simulator.scores().items()}
+
+    def set_state(self, state: Any) -> tuple[Array, dict[str, Any]]:
+        """Go back to a snapshot. Returns its observation and info, as `reset` does."""
+        self.simulator.set_state(state)
+        return self._resume()
+
+    def _resume(self) -> tuple[Array, dict[str, Any]]:
+        self._playing = not self.simulator.finished[0]
+        return self._observation.copy(), {"action_mask": self._mask.copy(), "elapsed": 0.0}

@@ -1,0 +1,73 @@
+"""Random draws for compiled code: SplitMix64, with its state in a record's `random` field."""
+
+from typing import Any
+
+import numpy as np
+
+from couriergym.world.compiled import Array, Record, inlined, record
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_BUCKETS_PER_OUTCOME = 8
+
+# Indexed search: bucket b of n starts at the first outcome that a uniform draw of b/n can reach.
+LOTTERY = record(
+    start=np.int32,  # per bucket
+    outcome=np.int32,  # per outcome
+    cumulative=np.float64,  # per outcome
+)
+
+
+@inlined
+def scramble(value: Any) -> Any:
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+@inlined
+def stream(seed: Any, number: int) -> Any:
+    """The starting state of a seed's `number`th independent stream."""
+    return scramble(scramble(seed + _GOLDEN) + np.uint64(number))
+
+
+@inlined
+def uniform(source: Record) -> float:
+    """A draw from [0, 1)."""
+    source.random += _GOLDEN
+    return float(np.int64(scramble(source.random) >> np.uint64(11))) * 2.0**-53
+
+
+@inlined
+def draw(lottery: Array, source: Record) -> int:
+    value = uniform(source)
+    index = lottery[int(value * len(lottery))].start
+    while lottery[index].cumulative <= value:
+        index += 1
+    return lottery[index].outcome
+
+
+def make_lottery(weights: Array) -> Array:
+    """A table from which `draw` picks index i in proportion to `weights[i]`."""
+    outcomes = np.flatnonzero(weights)
+    cumulative = np.cumsum(weights[outcomes])
+    cumulative /= cumulative[-1]
+    # A power of two, so that a draw's bucket is computed without rounding.
+    buckets = 1 << (_BUCKETS_PER_OUTCOME * len(outcomes) - 1).bit_length()
+    lottery = np.zeros(buckets, LOTTERY)
+    lottery["start"] = np.searchsorted(cumulative, np.arange(buckets) / buckets, side="right")
+    lottery["outcome"][: len(outcomes)] = outcomes
+    lottery["cumulative"][: len(outcomes)] = cumulative
+    return lottery
+
+
+def poisson_bound(mean: float) -> int:
+    """A count that a Poisson draw passes less than once in 10^15 times."""
+    return int(mean + 10 * mean**0.5 + 16)
+
+
+def poisson_weights(mean: float) -> Array:
+    if mean == 0:
+        return np.ones(1)
+    ratios = np.log(mean) - np.log(np.arange(1, poisson_bound(mean) + 1))
+    logs = np.concatenate([[0.0], np.cumsum(ratios)])
+    return np.exp(logs - logs.max())

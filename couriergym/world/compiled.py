@@ -1,0 +1,55 @@
+"""How the package uses numba.
+
+Compiled functions allocate nothing, which lets them skip reference counting; that is most of the
+speed. Scratch space is passed in.
+"""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Array = NDArray[Any]
+Record = Any  # one element of a structured array, whose fields compiled code reads by name
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def record(**fields: Any) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a function that only other compiled functions call."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the result on disk."""
+    # numba's cache sees neither edits to a callee in another file nor the bounds-check switch.
+    # It names its files after the function, so the name carries both.
+    function.__qualname__ += f"_{_fingerprint()}"
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def bind(function: Any, *arguments: Any) -> Callable[[], Any]:
+    """A kernel fixed to these arguments, so that their types are looked up once, not per call."""
+    entry_point = function.compile(tuple(numba.typeof(argument) for argument in arguments))
+    return functools.partial(entry_point, *arguments)
+
+
+@functools.cache
+def _fingerprint() -> str:
+    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        source = path.read_bytes()
+        if b"@inlined" in source or b"= record(" in source or b"(IntEnum)" in source:
+            digest.update(source)
+    return digest.hexdigest()[:12]
