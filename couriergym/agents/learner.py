@@ -1,12 +1,11 @@
 """What the training loop asks of a learner."""
 
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 
-from couriergym.envs.policy import Policy
-from couriergym.world.compiled import Array
+from couriergym.agents.models import Model
+from couriergym.envs.tasks import Task
 
 
 class Learner(ABC):
@@ -17,12 +16,12 @@ class Learner(ABC):
         """Learn for a moment. `progress` runs from 0 to 1 over the budget, and drives schedules."""
 
     @abstractmethod
-    def policy(self) -> Policy:
-        """The greedy policy so far."""
+    def move_to(self, task: Task) -> None:
+        """Go on learning in `task`, which differs only in its order rate."""
 
     @abstractmethod
-    def model(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        """A JSON description and the weights, from which the policy can be rebuilt."""
+    def model(self) -> Model:
+        """What has been learned so far. It may share memory with the learner."""
 
     @abstractmethod
     def statistics(self) -> dict[str, float]:

@@ -19,12 +19,16 @@ class QNetwork(nn.Module):
 
     kind = "shared"
 
-    def __init__(self, columns: list[str], agents: int, actions: int, hidden: list[int]) -> None:
+    def __init__(
+        self, columns: list[str], agents: int, actions: int, hidden: list[int], seed: int = 0
+    ) -> None:
         super().__init__()
         self.columns, self.agents, self.actions, self.hidden = columns, agents, actions, hidden
         inputs, heads, choices = self._shape()
         widths = [inputs, *hidden, heads * (choices + 1)]
-        self.layers = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
+        with torch.random.fork_rng(devices=[]):  # leaves the user's own stream alone
+            torch.default_generator.manual_seed(seed)
+            self.layers = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
         self._weights = [(layer.weight, layer.bias) for layer in self.layers]
 
     def _shape(self) -> tuple[int, int, int]:
@@ -98,41 +102,34 @@ NETWORKS = {network.kind: network for network in (QNetwork, FactoredNetwork, Joi
 class NetworkPolicy(Policy):
     """Plays a network's best allowed action."""
 
-    def __init__(self, network: QNetwork) -> None:
-        self._network = network
-
-    @classmethod
-    def rebuild(cls, description: dict[str, Any], weights: dict[str, Array]) -> "NetworkPolicy":
+    def __init__(self, description: dict[str, Any], weights: dict[str, Array]) -> None:
         shape = dict(description)
-        kind = check_choice("model", shape.pop("kind"), NETWORKS)
-        network = NETWORKS[kind](**shape)
-        network.load_state_dict({name: torch.as_tensor(array) for name, array in weights.items()})
-        return cls(network)
+        self._network = NETWORKS[check_choice("model", shape.pop("kind"), NETWORKS)](**shape)
+        self._network.load_state_dict({name: torch.tensor(part) for name, part in weights.items()})
 
     def start(self, simulator: Simulator, seed: int) -> None:
-        network, env_id = self._network, simulator.task.env_id
-        missing = [name for name in network.columns if name not in simulator.columns]
-        if missing or network.actions != simulator.num_actions:
-            lacks = f"has no {missing[0]!r} column" if missing else "has other actions"
-            raise InputError(f"it was trained on another kind of environment: {env_id} {lacks}")
+        network, self.seat = self._network, simulator.seat
+        if network.columns not in (list(simulator.columns), list(simulator.own_columns)):
+            odd = [name for name in network.columns if name not in simulator.columns]
+            odd += [name for name in simulator.own_columns if name not in network.columns]
+            raise InputError(
+                f"it was trained on other observations than {simulator.task.env_id} gives with "
+                f"these settings (they differ in {', '.join(odd[:2]) or 'their order'})"
+            )
+        if network.actions != simulator.num_actions:
+            raise InputError(f"it has {network.actions} actions, not {simulator.num_actions}")
         if network.kind != "shared" and network.agents != simulator.num_agents:
             raise InputError(
                 f"it sees exactly {network.agents} couriers; set num_couriers={network.agents}"
             )
-        self.seat, self._seen = simulator.seat, column_picker(simulator, network.columns)
 
     def act(self, observations: Array, masks: Array) -> Array:
-        return choose(self._network, observations[..., self._seen], masks)
-
-
-def column_picker(simulator: Simulator, names: list[str]) -> slice | list[int]:
-    indices = [list(simulator.columns).index(name) for name in names]
-    return slice(len(names)) if indices == list(range(len(names))) else indices
+        return choose(self._network, observations[..., : len(self._network.columns)], masks)
 
 
 def choose(network: QNetwork, observations: Array, masks: Array) -> Array:
     """Greedy actions. Most of a road fleet is in mid-edge, and is spared the network."""
-    if network.kind != "shared" or masks.shape[1] == 1:
+    if network.kind != "shared":
         return network.greedy(observations, masks)
     actions, deciding = masks.argmax(-1), masks.sum(-1) > 1
     if deciding.any():

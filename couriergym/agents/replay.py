@@ -38,6 +38,9 @@ class Replay:
 
     def sample(self, count: int, generator: np.random.Generator, device: torch.device) -> Batch:
         rows = self.rows.take(generator.integers(len(self), size=count), axis=0)
-        now, then, masks, *rest = torch.as_tensor(rows, device=device).split(self._widths, 2)
-        actions, rewards, discounts = (part.squeeze(2) for part in rest)
-        return Batch(now, then, masks, actions.long(), rewards, discounts)
+        batch = Batch(*torch.as_tensor(rows, device=device).split(self._widths, 2))
+        return batch._replace(
+            actions=batch.actions[..., 0].long(),
+            rewards=batch.rewards[..., 0],
+            discounts=batch.discounts[..., 0],
+        )

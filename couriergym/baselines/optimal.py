@@ -63,7 +63,9 @@ def solve(setting: Setting, by_rule: bool = False) -> Array:
     tables = _Tables(values, demand.restaurants, demand.customers, accepted)
     offer_chance, tick = -np.expm1(-demand.order_rate), np.zeros(1, np.int64)
     fill = bind(_fill_tick, worlds, tables, tick, offer_chance, by_rule)
-    for tick[0] in tqdm(range(setting.horizon)[::-1], "optimal", delay=2, leave=False, disable=None):
+    for tick[0] in tqdm(
+        range(setting.horizon)[::-1], "optimal", delay=2, leave=False, disable=None
+    ):
         fill()
     return values
 
@@ -74,7 +76,11 @@ def _check_applies(setting: Setting) -> None:
         raise InputError("optimal is exact only for one courier on a grid: use Grid-v0")
     if setting.patience != 0 or setting.offer_rule != "nearest":
         raise InputError('optimal is exact only with patience=0 and offer_rule="nearest"')
-    if not rewards.forbidden <= rewards.move <= min(rewards.stay, rewards.pick_up, rewards.drop_off):
+    if (
+        not rewards.forbidden
+        <= rewards.move
+        <= min(rewards.stay, rewards.pick_up, rewards.drop_off)
+    ):
         raise InputError(
             "optimal is exact only where delay never pays: rewards need "
             "forbidden <= move <= each of stay, pick_up and drop_off"

@@ -70,6 +70,7 @@ class CourierSimulator(Simulator):
         self.setting = setting = task.setting
         columns = observations.columns(setting, task.is_fleet)
         super().__init__(task, num_worlds, setting.num_couriers, NUM_ACTIONS, columns)
+        self.own_columns = observations.columns(setting, is_fleet=False)
         self.worlds = setting.make_worlds(num_worlds)
         self._sight = observations.make_sight(setting, task.is_fleet)
         self._script: Array | None = None

@@ -26,6 +26,7 @@ _LONE = {
     "customer_weights": None,
     "rewards": None,
     "offer_rule": "nearest",
+    "autopilot": False,
 }
 _FLEET = _LONE | {"num_couriers": 4, "patience": 10, "lost_penalty": None, "team_reward": False}
 _GRID = {"size": DEFAULT_SIZE}
@@ -46,11 +47,26 @@ class CourierTask(Task):
         earnable = vars(self.setting.rewards) | {"forbidden": self.setting.lost_penalty}
         return max(map(abs, earnable.values())) or 1.0
 
+    @property
+    def autopilot(self) -> bool:
+        return self.setting.autopilot
+
+    @property
+    def fingerprint(self) -> str:
+        return self.setting.fingerprint
+
+    @property
+    def default_episodes(self) -> int:
+        return min(1000, max(10, 4000 // self.setting.num_couriers))
+
     def alone(self, order_rate: float) -> "CourierTask":
         """One courier of this fleet, who is offered orders at `order_rate`."""
         setting = self.setting.with_order_rate(order_rate)
         setting = dataclasses.replace(setting, num_couriers=1, patience=0, lost_penalty=0)
         return dataclasses.replace(self, setting=setting, is_fleet=False, team_reward=False)
+
+    def on_autopilot(self) -> "CourierTask":
+        return dataclasses.replace(self, setting=dataclasses.replace(self.setting, autopilot=True))
 
     def simulator(self, num_worlds: int = 1) -> CourierSimulator:
         return CourierSimulator(self, num_worlds)
@@ -128,6 +144,7 @@ def _task(
         patience=settings["patience"],
         lost_penalty=scale if settings["lost_penalty"] is None else settings["lost_penalty"],
         offer_rule=settings["offer_rule"],
+        autopilot=settings["autopilot"],
     )
     team_reward = check_flag("team_reward", settings.get("team_reward", False))
     return CourierTask(env_id, settings, setting, "num_couriers" in settings, team_reward)

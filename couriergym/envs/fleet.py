@@ -62,6 +62,9 @@ class FleetEnv(SimulatorView, ParallelEnv[str, Array, int]):
         ends = dict.fromkeys(agents, False), dict.fromkeys(agents, finished)
         return observations, by_agent, *ends, infos
 
+    def as_action(self, actions: Array) -> dict[str, int]:
+        return dict(zip(self.possible_agents, actions[0].tolist(), strict=True))
+
     def state(self) -> Array:
         """Every courier's observation, in one row."""
         return self.simulator.buffers.observations.flatten()

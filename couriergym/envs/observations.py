@@ -14,6 +14,7 @@ from couriergym.world.compiled import Array, Record, inlined, record
 from couriergym.world.courier_seat import is_allowed, time_via
 from couriergym.world.setting import Setting
 from couriergym.world.state import World
+from couriergym.world.transitions import has_rejected
 
 _CAP = 8.0
 _SHARE, _SIGNED, _CAPPED = (0.0, 1.0), (-1.0, 1.0), (0.0, _CAP)
@@ -52,19 +53,30 @@ _ZONES_ACROSS = 5
 _ZONE_ROW = _ZONES_ACROSS + 2  # an empty border gives every zone four neighbours
 _NEARBY = {"here": 0, "north": _ZONE_ROW, "south": -_ZONE_ROW, "west": -1, "east": 1}
 _NEARBY_STEPS = tuple(_NEARBY.values())
-FLEET_COLUMNS = {
-    "idle_colleagues": _SHARE,
-    "waiting_orders": _CAPPED,
-    "offer_age": _SHARE,
-    "offer_rejections": _SHARE,
-    "offer_has_colleague": _SHARE,
-    "offer_colleague_time": _CAPPED,
-} | {
-    f"{name}_{side}": bounds
-    for side in _NEARBY
-    for name, bounds in {"demand": _SHARE, "idle": _SHARE, "waiting": _CAPPED}.items()
-}
+_QUEUE_SEEN, _QUEUE_SEARCHED = 3, 8
+_QUEUE_COLUMNS = {"waiting": _SHARE, "time": _CAPPED, "customer_time_to_restaurants": _CAPPED}
+FLEET_COLUMNS = (
+    {
+        "idle_colleagues": _SHARE,
+        "waiting_orders": _CAPPED,
+        "offer_age": _SHARE,
+        "offer_rejections": _SHARE,
+        "offer_has_colleague": _SHARE,
+        "offer_colleague_time": _CAPPED,
+    }
+    | {
+        f"{name}_{side}": bounds
+        for side in _NEARBY
+        for name, bounds in {"demand": _SHARE, "idle": _SHARE, "waiting": _CAPPED}.items()
+    }
+    | {
+        f"queue_{rank}_{name}": bounds
+        for rank in range(_QUEUE_SEEN)
+        for name, bounds in _QUEUE_COLUMNS.items()
+    }
+)
 _NUM_OWN, _NUM_PER_EXIT, _NUM_FLEET = len(OWN_COLUMNS), len(_EXIT_COLUMNS), len(FLEET_COLUMNS)
+_NUM_QUEUE = _QUEUE_SEEN * len(_QUEUE_COLUMNS)
 
 SPOT = record(x=np.float32, y=np.float32, time_to_restaurants=np.float32, zone=np.int32)
 ZONE = record(demand=np.float32, idle=np.int32, waiting=np.int32)
@@ -174,10 +186,35 @@ def _see_fleet(world: World, sight: Sight, observations: Array) -> None:
             row[at + 6 + 3 * side] = zone.demand
             row[at + 7 + 3 * side] = (zone.idle - is_idle * (side == 0)) * share
             row[at + 8 + 3 * side] = min(zone.waiting * share, _CAP)
+        _see_queue(world, sight, index, min(waiting, _QUEUE_SEARCHED), row)
+
+
+@inlined
+def _see_queue(world: World, sight: Sight, index: int, listed: int, row: Array) -> None:
+    """The oldest orders that this courier could be offered next, from where it will be idle."""
+    courier, at = world.couriers[index], len(row) - _NUM_QUEUE
+    has_accepted = courier.status >= CourierStatus.FETCHING
+    origin = world.orders[courier.order].customer if has_accepted else courier.place
+    oldest_kept = world.clock.next_tick - world.rules.patience
+    for position in range(listed):
+        slot = world.scratch[position].order
+        order = world.orders[slot]
+        if (
+            at < len(row)
+            and order.placed_at >= oldest_kept
+            and not has_rejected(world, index, slot)
+        ):
+            time = travel_time(world.network, origin, order.restaurant) + order.trip
+            row[at], row[at + 1] = 1.0, min(time * sight.per_unit, _CAP)
+            row[at + 2] = sight.spots[order.customer].time_to_restaurants
+            at += 3
+    for column in range(at, len(row)):
+        row[column] = 0.0
 
 
 @inlined
 def _count_by_zone(world: World, sight: Sight) -> tuple[int, int]:
+    """Also lists the waiting orders in the scratch, and returns the idle and waiting totals."""
     zones, idle, waiting = sight.zones, 0, 0
     for index in range(len(zones)):
         zones[index].idle = zones[index].waiting = 0
@@ -191,6 +228,7 @@ def _count_by_zone(world: World, sight: Sight) -> tuple[int, int]:
         order = world.orders[slot]
         if order.status == OrderStatus.WAITING:
             zones[sight.spots[order.restaurant].zone].waiting += 1
+            world.scratch[waiting].order = slot
             waiting += 1
         slot = order.next
     return idle, waiting

@@ -1,6 +1,8 @@
 """The one protocol that every policy meets, learned or not."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -22,3 +24,16 @@ class Policy(ABC):
 def random_allowed(masks: Array, generator: np.random.Generator) -> Array:
     """For each mask, one of its allowed actions, all equally likely."""
     return (generator.random(masks.shape, np.float32) + masks).argmax(axis=-1)
+
+
+def play_out(
+    policy: Policy, simulator: Simulator, seed: int, watch: Callable[[int], Any] | None = None
+) -> None:
+    """Play one episode in every world. `watch` is told how many have finished after each step."""
+    buffers, finished = simulator.buffers, 0
+    simulator.reset(seed)
+    policy.start(simulator, seed)
+    while finished < simulator.num_worlds:
+        finished = simulator.step(policy.act(buffers.observations, buffers.masks))
+        if watch is not None:
+            watch(finished)

@@ -46,6 +46,7 @@ class Simulator(ABC):
         most = min(MAX_WORLDS, MAX_AGENT_ROWS // num_agents)
         self.num_worlds: int = check_number("num_envs", num_worlds, 1, most, whole=True)
         self.task, self.columns = task, columns
+        self.own_columns = columns  # the leading columns, which an agent would also see alone
         self.num_agents, self.num_actions = num_agents, num_actions
         self.started = False
         rows = (num_worlds, num_agents)
@@ -95,7 +96,9 @@ class Simulator(ABC):
         return finished
 
     def bad_action(self, action: Any) -> InputError:
-        return InputError(f"an action is an integer from 0 to {self.num_actions - 1}, not {action!r}")
+        return InputError(
+            f"an action is an integer from 0 to {self.num_actions - 1}, not {action!r}"
+        )
 
     def require_started(self) -> None:
         if not self.started:

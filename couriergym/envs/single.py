@@ -62,6 +62,9 @@ class SingleEnv(SimulatorView, gymnasium.Env[Array, Any]):
             return self._observation.copy(), reward, terminated, not terminated, info
         return self._observation.copy(), reward, False, False, info
 
+    def as_action(self, actions: Array) -> Any:
+        return actions[0] if self._is_fleet else actions.item()
+
     def action_masks(self) -> Array:
         return self._mask.copy()
 

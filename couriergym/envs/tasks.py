@@ -1,5 +1,6 @@
 """A task is an environment id with its settings checked and its city built."""
 
+import logging
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -7,7 +8,7 @@ from typing import Any
 
 from couriergym.envs.registry import NAMESPACE, TASK_MAKERS
 from couriergym.envs.simulator import Simulator
-from couriergym.errors import check_choice
+from couriergym.errors import InputError, check_choice
 
 
 class Task(ABC):
@@ -20,9 +21,24 @@ class Task(ABC):
     notes: tuple[str, ...] = ()  # what users should know about how their input was read
 
     @property
+    def autopilot(self) -> bool:
+        """Whether routes are left to the shortest path."""
+        return False
+
+    @property
     @abstractmethod
     def reward_scale(self) -> float:
         """The size of a large reward; learners divide by it."""
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Equal for two tasks exactly when they play the same episodes."""
+
+    @property
+    @abstractmethod
+    def default_episodes(self) -> int:
+        """Enough for a narrow interval in a few seconds."""
 
     @abstractmethod
     def simulator(self, num_worlds: int = 1) -> Simulator: ...
@@ -34,7 +50,18 @@ class Task(ABC):
 def make_task(env_id: str, /, **settings: Any) -> Task:
     """The task for `env_id`, given with or without the `couriergym/` prefix."""
     name = check_choice("environment", str(env_id).removeprefix(NAMESPACE), TASK_MAKERS)
-    return pkgutil.resolve_name(TASK_MAKERS[name])(name, settings)
+    task: Task = pkgutil.resolve_name(TASK_MAKERS[name])(name, settings)
+    for note in task.notes:
+        logging.getLogger("couriergym").info(note)
+    return task
+
+
+def as_task(env: str | Task, settings: Mapping[str, Any] | None) -> Task:
+    if not isinstance(env, Task):
+        return make_task(env, **(settings or {}))
+    if settings:
+        raise InputError("a task already has its settings; give them to make_task")
+    return env
 
 
 def with_defaults(env_id: str, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict:

@@ -1,6 +1,5 @@
 """What the Gymnasium, vector and PettingZoo classes have in common."""
 
-import logging
 from typing import Any
 
 import numpy as np
@@ -22,10 +21,11 @@ class SimulatorView:
         if render_mode is not None:
             raise InputError(f"render_mode must be None, not {render_mode!r}")
         self.render_mode = render_mode
-        task = make_task(env_id, **settings)
-        for note in task.notes:
-            logging.getLogger("couriergym").info(note)
-        self.simulator = task.simulator(num_worlds)
+        self.simulator = make_task(env_id, **settings).simulator(num_worlds)
+
+    def as_action(self, actions: Any) -> Any:
+        """A policy's actions [worlds, agents], in the form that this view's `step` takes."""
+        return actions if self.simulator.task.is_fleet else actions[:, 0]
 
     def get_state(self) -> Any:
         """A snapshot that `set_state` can return to, any number of times."""

@@ -3,7 +3,7 @@
 import numpy as np
 from tqdm import tqdm
 
-from couriergym.envs.policy import Policy
+from couriergym.envs.policy import Policy, play_out
 from couriergym.envs.tasks import Task
 from couriergym.errors import check_number
 from couriergym.world.compiled import Array
@@ -21,17 +21,15 @@ def evaluate(
     check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
     check_number("seed", seed, 0, 1 << 63, whole=True)
     at_once = max(1, _AGENTS_AT_ONCE // task.simulator().num_agents)
-    batches = []
-    hidden = None if label else True
-    with tqdm(desc=label, total=episodes, unit="episode", delay=1, leave=False, disable=hidden) as bar:
-        for first in range(0, episodes, at_once):
+    batches, first = [], 0
+    with tqdm(None, label, episodes, False, delay=1, disable=None if label else True) as bar:
+
+        def show(finished: int) -> None:
+            bar.update(first + finished - bar.n)
+
+        while first < episodes:
             simulator = task.simulator(min(at_once, episodes - first))
-            buffers = simulator.buffers
-            simulator.reset(seed + first)
-            policy.start(simulator, seed + first)
-            finished = 0
-            while finished < simulator.num_worlds:
-                finished = simulator.step(policy.act(buffers.observations, buffers.masks))
-                bar.update(first + finished - bar.n)
+            play_out(policy, simulator, seed + first, show)
             batches.append(simulator.scores())
+            first += simulator.num_worlds
     return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}

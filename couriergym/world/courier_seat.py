@@ -31,6 +31,18 @@ def list_choices(world: World, courier: Record) -> None:
     for move in range(NUM_EXITS):
         allowed += int(courier.exits[move] != NONE) << (FIRST_MOVE + move)
     courier.allowed = allowed
+    if world.rules.autopilot:
+        courier.allowed = autopilot_choices(world.network, courier)
+
+
+@inlined
+def autopilot_choices(network: Network, courier: Record) -> int:
+    """The allowed actions that remain when routes are left to the shortest path."""
+    if courier.allowed & _STAY:
+        return courier.allowed
+    if courier.allowed & _ACCEPT:
+        return _ACCEPT + _REJECT
+    return 1 << rule_action(network, courier)
 
 
 @inlined
@@ -50,7 +62,10 @@ def _rank_exits(network: Network, courier: Record) -> None:
     for move in range(NUM_EXITS):
         exits[move] = NONE
     for edge in range(junction.first_edge, junction.first_edge + junction.num_edges):
-        time, rank = time_via(network, edge, courier.target), min(edge - junction.first_edge, NUM_EXITS)
+        time, rank = (
+            time_via(network, edge, courier.target),
+            min(edge - junction.first_edge, NUM_EXITS),
+        )
         while rank > 0 and time < time_via(network, exits[rank - 1], courier.target):
             if rank < NUM_EXITS:
                 exits[rank] = exits[rank - 1]
@@ -75,11 +90,17 @@ def rule_action(network: Network, courier: Record) -> int:
     """Wait where you are, never reject, and take the shortest path."""
     if courier.allowed & _STAY:
         return Action.STAY.value
-    if courier.allowed & _PICK_UP:
-        return Action.PICK_UP.value
-    if courier.allowed & _DROP_OFF:
-        return Action.DROP_OFF.value
-    return move_to_target(network, courier)
+    if courier.status == CourierStatus.OFFERED:
+        return Action.ACCEPT.value
+    return _next_step(network, courier)
+
+
+@inlined
+def _next_step(network: Network, courier: Record) -> int:
+    if courier.place != courier.target:
+        return move_to_target(network, courier)
+    carrying = courier.status == CourierStatus.CARRYING
+    return Action.DROP_OFF.value if carrying else Action.PICK_UP.value
 
 
 @inlined
@@ -101,7 +122,7 @@ def act(world: World, index: int, action: int) -> float:
         reject(world, index)
         return rules.reject
     if action == Action.ACCEPT:
-        action = rule_action(world.network, courier)
+        action = _next_step(world.network, courier)
     if courier.status == CourierStatus.OFFERED:
         accept(world, courier)
     if action == Action.PICK_UP:
@@ -112,5 +133,7 @@ def act(world: World, index: int, action: int) -> float:
         return rules.drop_off
     edge = world.network.edges[courier.exits[action - FIRST_MOVE]]
     travel(world, courier, edge.head, edge.time)
-    courier.reward_per_tick = rules.idle_move if courier.status == CourierStatus.IDLE else rules.move
+    courier.reward_per_tick = (
+        rules.idle_move if courier.status == CourierStatus.IDLE else rules.move
+    )
     return 0.0

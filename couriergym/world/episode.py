@@ -24,7 +24,7 @@ def start(world: World, starts: Array) -> None:
     clock.slots_used = 0
     tally.reward = 0.0
     tally.placed = tally.picked_up = tally.delivered = tally.lost = tally.delivery_time = 0
-    tally.offers = tally.rejections = tally.forbidden = 0
+    tally.offers = tally.idle_ticks = tally.rejections = tally.forbidden = 0
     for band in range(_NUM_BANDS):
         tally.placed_by_trip[band] = tally.delivered_by_trip[band] = 0
 
@@ -59,8 +59,7 @@ def step(world: World, actions: Array, rewards: Array) -> float:
             rewards[index] += couriers[index].reward_per_tick * ticks
         _run_clock(world, until)
         clock.finished = until == rules.horizon
-        allowed = couriers[0].allowed
-        forced = rules.skip_forced and allowed & (allowed - 1) == 0
+        forced = rules.skip_forced and not _anyone_has_a_choice(couriers)
         if clock.finished or not forced:
             break
     penalty = (world.tally.lost - lost_before) * rules.lost_penalty / len(couriers)
@@ -68,6 +67,14 @@ def step(world: World, actions: Array, rewards: Array) -> float:
         rewards[index] -= penalty
         world.tally.reward += rewards[index]
     return (clock.now - began) * rules.ticks_per_unit
+
+
+@inlined
+def _anyone_has_a_choice(couriers: Array) -> bool:
+    for index in range(len(couriers)):
+        if couriers[index].allowed & (couriers[index].allowed - 1):
+            return True
+    return False
 
 
 @inlined

@@ -53,7 +53,7 @@ class GridCity(City):
 
 
 def default_map(positions: Array, width: float = 1.0) -> tuple[Array, Array]:
-    """Restaurant and customer weights at `positions`: 0 is the north-west corner, 1 the opposite."""
+    """Restaurant and customer weights at `positions`, from 0 (north-west) to 1 (south-east)."""
 
     def bump(centre: float, deviation: float) -> Array:
         weights = np.exp(-((positions - centre) ** 2).sum(axis=1) / (2 * (deviation * width) ** 2))

@@ -12,13 +12,12 @@ _ENDLESS = 1 << 62
 
 @inlined
 def make_offers(world: World) -> None:
-    if world.clock.first_open == NONE:
-        return
     idle = 0
     for index in range(len(world.couriers)):
         if world.couriers[index].status == CourierStatus.IDLE:
             world.scratch[idle].courier = index
             idle += 1
+    world.tally.idle_ticks += idle
     if world.rules.match_offers:
         _offer_least_total(world, idle)
     else:

@@ -6,7 +6,7 @@ import hashlib
 
 import numpy as np
 
-from couriergym.errors import InputError, check_choice, check_number
+from couriergym.errors import InputError, check_choice, check_flag, check_number
 from couriergym.world.chance import poisson_bound
 from couriergym.world.city import City, CityKind
 from couriergym.world.compiled import Array
@@ -32,6 +32,7 @@ class Setting:
     patience: int  # ticks
     lost_penalty: float
     offer_rule: str
+    autopilot: bool
 
     def __post_init__(self) -> None:
         check_number("num_couriers", self.num_couriers, 1, MAX_COURIERS, whole=True)
@@ -39,6 +40,7 @@ class Setting:
         check_number("patience", self.patience, 0, MAX_HORIZON, whole=True)
         check_number("lost_penalty", self.lost_penalty, 0, 1e12)
         check_choice("offer_rule", self.offer_rule, OFFER_RULES)
+        check_flag("autopilot", self.autopilot)
 
     @property
     def on_grid(self) -> bool:
@@ -50,7 +52,13 @@ class Setting:
         numbers = self._rules(scripted=False).tolist(), self.num_couriers, self.demand.order_rate
         digest = hashlib.sha256(repr(numbers).encode())
         edges, demand = self.city.network.edges, self.demand
-        for array in self.city.xy, edges["head"], edges["time"], demand.restaurants, demand.customers:
+        for array in (
+            self.city.xy,
+            edges["head"],
+            edges["time"],
+            demand.restaurants,
+            demand.customers,
+        ):
             digest.update(array.tobytes())
         digest.update(self.city.network.places["num_edges"].tobytes())
         return digest.hexdigest()
@@ -105,7 +113,8 @@ class Setting:
             "hub": self.demand.hub,
             "match_offers": self.offer_rule == "min_total",
             "scripted": scripted,
-            "skip_forced": self.num_couriers == 1 and not self.on_grid,
+            "skip_forced": self.autopilot or (self.num_couriers == 1 and not self.on_grid),
+            "autopilot": self.autopilot,
             **vars(self.rewards),
         }
         return np.array([tuple(values[name] for name in RULES.names or ())], RULES)

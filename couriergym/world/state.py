@@ -26,7 +26,8 @@ RULES = record(
     hub=np.int32,
     match_offers=np.bool_,  # offer_rule is "min_total"
     scripted=np.bool_,  # orders come from the script, and none are drawn
-    skip_forced=np.bool_,  # play on until there is a choice to make
+    autopilot=np.bool_,  # an accepted order is delivered by the shortest path
+    skip_forced=np.bool_,  # play on until some courier has a choice to make
     **{field.name: np.float64 for field in dataclasses.fields(Rewards)},
 )
 CLOCK = record(
@@ -50,6 +51,7 @@ TALLY = record(  # the episode so far
     delivered=np.int64,
     lost=np.int64,
     offers=np.int64,
+    idle_ticks=np.int64,  # summed over couriers: each was a chance of an offer
     rejections=np.int64,
     forbidden=np.int64,
     delivery_time=np.int64,  # summed over delivered orders

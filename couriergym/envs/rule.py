@@ -1,23 +1,11 @@
-"""The two yardsticks: `random` and `rule`."""
-
-import numpy as np
+"""What the courier's seat does when nobody plays it, as a policy."""
 
 from couriergym.envs.courier_simulator import courier_seat
-from couriergym.envs.policy import Policy, random_allowed
+from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
 from couriergym.world.compiled import Array, kernel
 from couriergym.world.courier_seat import rule_action
 from couriergym.world.state import Worlds
-
-
-class Random(Policy):
-    """Any allowed action."""
-
-    def start(self, simulator: Simulator, seed: int) -> None:
-        self.seat, self._generator = simulator.seat, np.random.default_rng(seed)
-
-    def act(self, observations: Array, masks: Array) -> Array:
-        return random_allowed(masks, self._generator)
 
 
 class Rule(Policy):

@@ -1,0 +1,3 @@
+from couriergym.cli.main import main
+
+raise SystemExit(main())

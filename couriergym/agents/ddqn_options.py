@@ -1,0 +1,42 @@
+"""The hyperparameters of the three DDQN agents."""
+
+import dataclasses
+
+from couriergym.envs.tasks import Task
+from couriergym.errors import check_number
+
+
+@dataclasses.dataclass(frozen=True)
+class DDQNOptions:
+    """Sizes count couriers: with 4 to a world, `num_envs=128` runs 32 worlds."""
+
+    gamma: float = 0.97  # per tick
+    learning_rate: float = 2e-3  # falls in a straight line to zero
+    hidden_size: int = 128
+    hidden_layers: int = 2
+    num_envs: int = 128  # stepped once for each update
+    batch_size: int = 256
+    replay_size: int = 200_000
+    target_rate: float = 0.05  # how far the target network follows, per update
+    max_grad_norm: float = 1.0  # 0 turns clipping off
+    epsilon_start: float = 0.2
+    epsilon_end: float = 0.02  # reached halfway through the budget
+    teammates: float = 3  # how many colleagues' errors a courier's update takes in
+
+    def __post_init__(self) -> None:
+        for name in "learning_rate", "target_rate", "epsilon_start", "epsilon_end":
+            check_number(name, getattr(self, name), 0, 1)
+        check_number("gamma", self.gamma, 0, 0.9999)
+        check_number("max_grad_norm", self.max_grad_norm, 0)
+        check_number("teammates", self.teammates, 0)
+        check_number("hidden_layers", self.hidden_layers, 1, 8, whole=True)
+        check_number("hidden_size", self.hidden_size, 1, 4096, whole=True)
+        check_number("num_envs", self.num_envs, 1, 65_536, whole=True)
+        check_number("batch_size", self.batch_size, 1, 65_536, whole=True)
+        check_number("replay_size", self.replay_size, self.num_envs, 10_000_000, whole=True)
+
+
+def default_options(agent: str, task: Task) -> DDQNOptions:
+    if agent == "ddqn":
+        return DDQNOptions()
+    return DDQNOptions(gamma=0.98, num_envs=512, batch_size=1024, replay_size=400_000)

@@ -1,0 +1,17 @@
+"""The baselines' names. Each loads on first use."""
+
+import pkgutil
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from couriergym.envs.policy import Policy
+
+BASELINES = {
+    "random": "couriergym.baselines.chance:Random",
+    "rule": "couriergym.envs.rule:Rule",
+    "optimal": "couriergym.baselines.optimal:Optimal",
+}
+
+
+def make_baseline(name: str) -> "Policy":
+    return pkgutil.resolve_name(BASELINES[name])()

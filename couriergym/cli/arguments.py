@@ -1,0 +1,54 @@
+"""Arguments that several commands share."""
+
+import argparse
+import shlex
+import sys
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from couriergym.envs.registry import TASK_MAKERS
+from couriergym.errors import InputError
+
+Commands = Any  # what `ArgumentParser.add_subparsers` returns
+
+
+def add_command(commands: Commands, name: str, summary: str, run: Any) -> argparse.ArgumentParser:
+    parser = commands.add_parser(name, help=summary, description=summary)
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_pairs(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:
+    parser.add_argument(flag, action="append", default=[], metavar="KEY=VALUE", help=meaning)
+
+
+def add_environment(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--env", default="Grid-v0", help=f"one of {', '.join(TASK_MAKERS)}")
+    add_pairs(parser, "--set", "an environment argument, as a TOML value or a bare string")
+    parser.add_argument("--seed", type=int, default=0, metavar="S")
+
+
+def read_pairs(pairs: list[str]) -> dict[str, Any]:
+    """`KEY=VALUE` arguments. `rewards.reject=-1` sets one entry of a table."""
+    values: dict[str, Any] = {}
+    for pair in pairs:
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not (key and equals):
+            raise InputError(f"expected KEY=VALUE, not {pair!r}")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = {"True": True, "False": False}.get(text, text)
+        table, dot, entry = key.partition(".")
+        earlier = values.get(table)
+        if dot:
+            value = (earlier if isinstance(earlier, dict) else {}) | {entry: value}
+        values[table] = value
+    return values
+
+
+def tensorboard_hint(folder: Path) -> str:
+    program = Path(sys.executable).with_name("tensorboard")
+    words = [str(program) if program.exists() else "tensorboard", "--logdir", str(folder)]
+    return f"To see the curves: {shlex.join(words)}"

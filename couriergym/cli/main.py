@@ -1,0 +1,35 @@
+"""The command's entry point."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+
+from couriergym import __version__
+from couriergym.cli import learning
+from couriergym.errors import InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="couriergym", description="Reinforcement learning for food delivery."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    learning.add_commands(commands)
+    arguments = parser.parse_args(argv)
+
+    logger, handler = logging.getLogger("couriergym"), logging.StreamHandler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        arguments.run(arguments)
+    except (InputError, OSError) as error:
+        print(f"couriergym: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("couriergym: interrupted", file=sys.stderr)
+        return 130
+    finally:
+        logger.removeHandler(handler)
+    return 0

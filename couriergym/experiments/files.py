@@ -1,0 +1,58 @@
+"""Writing results without losing any: fresh folders, whole files, and text that stays text."""
+
+import contextlib
+import csv
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from couriergym.errors import InputError
+
+PathLike = str | os.PathLike[str]
+_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+
+
+def require_unused(folder: PathLike) -> Path:
+    """`folder`, if nothing is in it. Call this before long work, and `claim` before writing."""
+    path = Path(folder).expanduser()
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} already holds something; choose another folder, or remove it")
+    return path
+
+
+def claim(folder: PathLike) -> Path:
+    path = require_unused(folder)
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+@contextlib.contextmanager
+def whole_file(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
+    """A file that replaces `path` only once it is completely on disk."""
+    draft = path.with_name(f".{path.name}.partial")
+    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    try:
+        with draft.open(mode, **text) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    with whole_file(path) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(_cell, names))
+        writer.writerows([_cell(row.get(name, "")) for name in names] for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str) and value.startswith(_STARTS_A_FORMULA):
+        return "'" + value
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.10g}"
+    return value

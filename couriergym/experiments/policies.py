@@ -1,0 +1,109 @@
+"""Turns whatever a user names as a policy into a `Policy`."""
+
+import inspect
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from couriergym.baselines.catalogue import BASELINES, make_baseline
+from couriergym.envs.policy import Policy
+from couriergym.envs.simulator import Simulator
+from couriergym.errors import InputError
+from couriergym.experiments.runs import Run
+from couriergym.plugins import is_reference, load_reference
+from couriergym.world.compiled import Array
+
+
+def as_run(policy: Any) -> Run | None:
+    """The run that `policy` names, if it names one."""
+    if isinstance(policy, Run):
+        return policy
+    if isinstance(policy, str) and policy in BASELINES:
+        return None
+    if isinstance(policy, str | os.PathLike) and os.path.exists(Path(policy).expanduser()):
+        return Run.open(policy)
+    return None
+
+
+def as_policy(policy: Any) -> Policy:
+    """A baseline's name, a run, `module:name`, a function, a model with `predict`, or a policy."""
+    if run := as_run(policy):
+        return run.policy()
+    if isinstance(policy, str) and policy in BASELINES:
+        return make_baseline(policy)
+    found = load_reference(policy) if is_reference(policy) else policy
+    if isinstance(found, type) and issubclass(found, Policy):
+        return found()
+    if isinstance(found, Policy):
+        return found
+    if hasattr(found, "predict") and hasattr(found, "observation_space"):
+        return ModelPolicy(found)
+    if callable(found):
+        return FunctionPolicy(found)
+    raise InputError(
+        f"'{policy}' is not a policy: give a baseline ({', '.join(BASELINES)}), a run folder or "
+        "your own module:name"
+    )
+
+
+def load_policy(policy: Any, env: Any, seed: int = 0) -> Callable[[], Any]:
+    """A function that returns `policy`'s action for `env` as it stands, ready for `env.step`."""
+    view, player = env.unwrapped, as_policy(policy)
+    simulator = view.simulator
+    player.start(simulator, seed)
+
+    def act() -> Any:
+        simulator.require_started()
+        return view.as_action(player.act(simulator.buffers.observations, simulator.buffers.masks))
+
+    return act
+
+
+class FunctionPolicy(Policy):
+    """`function(observations, masks)` gets one row per agent, and returns one action for each."""
+
+    def __init__(self, function: Callable[[Array, Array], Any]) -> None:
+        self._function = function
+
+    def start(self, simulator: Simulator, seed: int) -> None:
+        self.seat = simulator.seat
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        rows = masks.shape[0] * masks.shape[1]
+        given = observations.reshape(rows, -1).copy(), masks.reshape(rows, -1).copy()
+        actions = np.asarray(self._function(*given))
+        if actions.size != rows:
+            raise InputError(
+                f"a policy function gets {rows} rows at once, and must return an action for "
+                f"each, not an array of shape {actions.shape}"
+            )
+        return actions.reshape(masks.shape[:2])
+
+
+class ModelPolicy(Policy):
+    """A Stable-Baselines3 model. One trained on a lone courier plays each courier of a fleet."""
+
+    def __init__(self, model: Any) -> None:
+        self._model, self._inputs = model, model.observation_space.shape[0]
+        self._takes_masks = "action_masks" in inspect.signature(model.predict).parameters
+        self._is_joint = hasattr(model.action_space, "nvec")
+
+    def start(self, simulator: Simulator, seed: int) -> None:
+        self.seat, widths = simulator.seat, {len(simulator.columns), len(simulator.own_columns)}
+        if self._is_joint:
+            widths = {len(simulator.columns) * simulator.num_agents}
+        if self._inputs not in widths:
+            raise InputError(
+                f"the model takes {self._inputs} inputs, and {simulator.task.env_id} with these "
+                f"settings gives {max(widths)}"
+            )
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        seen = observations if self._is_joint else observations[..., : self._inputs]
+        rows = seen.reshape(-1, self._inputs)
+        extra = {"action_masks": masks.reshape(len(rows), -1) == 1} if self._takes_masks else {}
+        actions, _ = self._model.predict(rows, deterministic=True, **extra)
+        return np.reshape(actions, masks.shape[:2])

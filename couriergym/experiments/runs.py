@@ -1,0 +1,110 @@
+"""A run folder: what was trained, how, and the weights. Reading one runs no code."""
+
+import csv
+import dataclasses
+import importlib.metadata
+import json
+import os
+import platform
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from couriergym.agents.models import Model
+from couriergym.envs.policy import Policy
+from couriergym.errors import InputError
+from couriergym.experiments.files import PathLike, whole_file, write_csv
+
+FORMAT = 1
+RECORD, WEIGHTS, CURVE, EVENTS = "run.json", "weights.npz", "curve.csv", "tensorboard"
+_LIBRARIES = ("couriergym", "gymnasium", "numba", "numpy", "torch")
+_DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, MemoryError)
+
+Curve = list[dict[str, float]]  # step, seconds, and each mean score on validation episodes
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    folder: Path
+    record: dict[str, Any]  # the contents of run.json
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    @classmethod
+    def create(cls, folder: Path, **facts: Any) -> "Run":
+        versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
+        versions["python"] = platform.python_version()
+        run = cls(folder, {"format": FORMAT, **plain(facts), "versions": versions})
+        run._write_record()
+        return run
+
+    @classmethod
+    def open(cls, folder: PathLike) -> "Run":
+        path = Path(folder).expanduser()
+        if not (path / RECORD).is_file():
+            raise InputError(f"{path} is not a run folder: it has no {RECORD}")
+        try:
+            record = json.loads((path / RECORD).read_bytes())
+            version = record["format"]
+        except _DAMAGE as error:
+            raise InputError(f"{path / RECORD} is damaged: {error!r}") from None
+        if version != FORMAT:
+            raise InputError(
+                f"{path} has run format {version!r}, and this couriergym reads {FORMAT}; upgrade it"
+            )
+        return cls(path, record)
+
+    def save_curve(self, curve: Curve) -> None:
+        write_csv(self.folder / CURVE, curve)
+
+    def finish(self, model: Model, **facts: Any) -> None:
+        with whole_file(self.folder / WEIGHTS, "wb") as file:
+            np.savez_compressed(file, allow_pickle=False, **model.weights)
+        self.record.update(plain(facts), model=model.description)
+        self._write_record()
+
+    def policy(self) -> Policy:
+        if "model" not in self.record:
+            raise InputError(f"{self.folder} has no weights: its training did not finish")
+        try:
+            with np.load(self.folder / WEIGHTS, allow_pickle=False) as stored:
+                weights = dict(stored)
+            if not all(np.isfinite(array).all() for array in weights.values()):
+                raise ValueError("they are not all finite, so training must have diverged")
+            return Model(self.record["model"], weights).policy()
+        except (*_DAMAGE, zipfile.BadZipFile, zlib.error) as error:
+            reason = " ".join(str(error).split())
+            raise InputError(f"{self.folder}: cannot load its {WEIGHTS}: {reason}") from None
+
+    def curve(self) -> Curve:
+        try:
+            with (self.folder / CURVE).open(encoding="utf-8", newline="") as file:
+                rows = list(csv.DictReader(file))
+            curve = [{name: float(cell or "nan") for name, cell in row.items()} for row in rows]
+            return sorted(curve, key=lambda point: (point["step"], point["seconds"]))
+        except _DAMAGE as error:
+            raise InputError(f"{self.folder}: cannot read its {CURVE}: {error!r}") from None
+
+    def _write_record(self) -> None:
+        with whole_file(self.folder / RECORD) as file:
+            json.dump(self.record, file, indent=2)
+
+
+def plain(value: Any) -> Any:
+    """`value` in JSON's types. What has no such form, like a graph, is named by its type."""
+    if isinstance(value, Mapping) and not hasattr(value, "edges"):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return f"<{getattr(value, '__name__', type(value).__name__)}>"

@@ -1,0 +1,38 @@
+"""Means with 95% confidence intervals."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+
+class Estimate(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+
+def estimate(samples: ArrayLike) -> Estimate:
+    """Student's interval for the mean. Samples that are NaN have no value, and are left out."""
+    values = np.asarray(samples, float)
+    values = values[~np.isnan(values)]
+    mean = float(values.mean()) if len(values) else math.nan
+    if len(values) < 2:
+        return Estimate(mean, math.nan, math.nan)
+    margin = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values)))
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def estimate_ratio(numerators: ArrayLike, denominators: ArrayLike) -> Estimate:
+    """The ratio of two paired means, with its interval by the delta method."""
+    above, below = np.asarray(numerators, float), np.asarray(denominators, float)
+    if below.mean() == 0:
+        return Estimate(math.nan, math.nan, math.nan)
+    ratio = above.mean() / below.mean()
+    return estimate(ratio + (above - ratio * below) / below.mean())
+
+
+def means(scores: dict[str, np.ndarray]) -> dict[str, float]:
+    return {name: estimate(values).mean for name, values in scores.items()}
