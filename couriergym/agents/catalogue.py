@@ -1,56 +1,55 @@
 """The agents that `train` knows. PyTorch loads on demand."""
 
 import dataclasses
+import logging
 from collections.abc import Mapping
 from typing import Any
 
+from couriergym.agents.ddqn_options import FLEET_OPTIONS, DDQNOptions
 from couriergym.agents.learner import Learner
 from couriergym.agents.q_learning import QLearner, QLearningOptions
-from couriergym.agents.transfer import Transfer
+from couriergym.agents.transfer import offer_rate
 from couriergym.envs.courier_tasks import CourierTask
 from couriergym.envs.tasks import Task
 from couriergym.errors import InputError, check_choice
 
-AGENTS = ("q-learning", "ddqn", "ddqn-joint", "ddqn-fleet")
+FLEET_AGENTS = ("ddqn-joint", "ddqn-fleet")
+AGENTS = ("q-learning", "ddqn", *FLEET_AGENTS)
 
 
-def make_options(agent: str, task: Task, changes: Mapping[str, Any]) -> Any:
-    """The agent's default options for `task`, with a user's `changes`."""
+def make_options(agent: str, changes: Mapping[str, Any]) -> Any:
+    """The agent's default options, with a user's `changes`."""
     defaults: Any
     if check_choice("agent", agent, AGENTS) == "q-learning":
         defaults = QLearningOptions()
     else:
-        from couriergym.agents.ddqn_options import default_options
-
-        defaults = default_options(agent, task)
+        defaults = FLEET_OPTIONS if agent in FLEET_AGENTS else DDQNOptions()
     for name in changes:
         check_choice(f"{agent} option", name, vars(defaults))
     return dataclasses.replace(defaults, **changes)
 
 
-def make_learner(agent: str, task: Task, seed: int, options: Any, device: str) -> Learner:
-    if isinstance(task, CourierTask) and not task.setting.on_grid:
+def training_task(agent: str, task: Task) -> Task:
+    """Where `agent` practises in order to play `task`."""
+    if agent in FLEET_AGENTS and not task.is_fleet:
+        raise InputError(f"{agent} trains a fleet: use GridFleet-v0 or RoadFleet-v0")
+    if not isinstance(task, CourierTask):
+        return task
+    if not task.setting.on_grid:
         task = task.on_autopilot()  # a map's shortest paths are known; learn the rest
-    if agent in ("ddqn-joint", "ddqn-fleet"):
-        if not task.is_fleet:
-            raise InputError(f"{agent} trains a fleet: use GridFleet-v0 or RoadFleet-v0")
-        return _make_ddqn(agent, task, seed, options, device)
+    if task.is_fleet and agent not in FLEET_AGENTS:
+        rate = offer_rate(task)
+        note = f"{agent} trains one courier alone, at this fleet's offer rate of {rate:.3g} a tick."
+        logging.getLogger("couriergym").info(note)
+        task = dataclasses.replace(task.alone(rate), notes=(*task.notes, note))
+    return task
 
-    def make(alone: Task) -> Learner:
-        if agent == "ddqn":
-            return _make_ddqn(agent, alone, seed, options, device)
+
+def make_learner(agent: str, task: Task, seed: int, options: Any, device: str) -> Learner:
+    if agent == "q-learning":
         if device != "cpu":
             raise InputError("q-learning runs compiled on the CPU, and takes no other device")
-        return QLearner(alone, seed, options)
-
-    return (
-        Transfer(task, seed, make)
-        if isinstance(task, CourierTask) and task.is_fleet
-        else make(task)
-    )
-
-
-def _make_ddqn(agent: str, task: Task, seed: int, options: Any, device: str) -> Learner:
+        return QLearner(task, seed, options)
     from couriergym.agents.ddqn import DDQN
 
     return DDQN(task, seed, options, device, joint=agent == "ddqn-joint")

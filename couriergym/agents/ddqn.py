@@ -32,8 +32,9 @@ class DDQN(Learner):
         probe = task.simulator()
         agents, actions = probe.num_agents, probe.num_actions
         self._columns = list(probe.own_columns if joint else probe.columns)
-        self._num_worlds = max(1, options.num_envs // agents)
-        self.move_to(task)
+        self._simulator = task.simulator(max(1, options.num_envs // agents))
+        self._simulator.reset(derived_seed(seed, "worlds"))
+        self._reward_scale = task.reward_scale
 
         kind = QNetwork
         if joint:
@@ -45,16 +46,11 @@ class DDQN(Learner):
         self._parameters = list(self.online.parameters())
         self._target_parameters = list(self.target.parameters())
         self._optimizer = torch.optim.Adam(self._parameters, options.learning_rate, fused=True)
-        capacity = max(self._num_worlds, options.replay_size // agents)
+        capacity = max(self._simulator.num_worlds, options.replay_size // agents)
         self.replay = Replay(capacity, agents, len(self._columns), actions)
         self._batch_rows = max(1, options.batch_size // agents)
         self._mean_reward = 0.0  # per agent per tick, in units of the task's reward scale
         self._latest: dict[str, Any] = {}
-
-    def move_to(self, task: Task) -> None:
-        self._simulator = task.simulator(self._num_worlds)
-        self._simulator.reset(int(self._generator.integers(1 << 40, 1 << 62)))
-        self._reward_scale = task.reward_scale
 
     def learn(self, progress: float, most_steps: int) -> None:
         start, end = self._options.epsilon_start, self._options.epsilon_end

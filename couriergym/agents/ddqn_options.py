@@ -2,7 +2,6 @@
 
 import dataclasses
 
-from couriergym.envs.tasks import Task
 from couriergym.errors import check_number
 
 
@@ -36,7 +35,5 @@ class DDQNOptions:
         check_number("replay_size", self.replay_size, self.num_envs, 10_000_000, whole=True)
 
 
-def default_options(agent: str, task: Task) -> DDQNOptions:
-    if agent == "ddqn":
-        return DDQNOptions()
-    return DDQNOptions(gamma=0.98, num_envs=512, batch_size=1024, replay_size=400_000)
+# A team's error is noisier than one courier's, and its gains come later.
+FLEET_OPTIONS = DDQNOptions(gamma=0.98, num_envs=512, batch_size=1024, replay_size=400_000)

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from couriergym.agents.models import Model
-from couriergym.envs.tasks import Task
 
 
 class Learner(ABC):
@@ -14,10 +13,6 @@ class Learner(ABC):
     @abstractmethod
     def learn(self, progress: float, most_steps: int) -> None:
         """Learn for a moment. `progress` runs from 0 to 1 over the budget, and drives schedules."""
-
-    @abstractmethod
-    def move_to(self, task: Task) -> None:
-        """Go on learning in `task`, which differs only in its order rate."""
 
     @abstractmethod
     def model(self) -> Model:

@@ -38,6 +38,11 @@ class QLearningOptions:
 class QLearner(Learner):
     def __init__(self, task: Task, seed: int, options: QLearningOptions) -> None:
         self._simulator, self._autopilot = on_grid(task.simulator()), task.autopilot
+        if self._simulator.task.is_custom:
+            raise InputError(
+                "q-learning is compiled, and cannot call an observation_function or a "
+                "reward_function; use ddqn, or change the table with rewards"
+            )
         self._size = size = round(self._simulator.setting.scale)
         if size > MAX_SIZE:
             raise InputError(f"q-learning's table would not fit above size {MAX_SIZE}; use ddqn")
@@ -47,11 +52,6 @@ class QLearner(Learner):
         self._progress = np.zeros(1, _PROGRESS)
         self._progress["random"] = derived_seed(seed, "exploring")
         self._progress["gamma"], self._progress["epsilon"] = options.gamma, options.epsilon
-
-    def move_to(self, task: Task) -> None:
-        seed = int(self._progress["random"][0] >> np.uint64(2))
-        self._simulator = on_grid(task.simulator())
-        self._simulator.reset(seed)
 
     def learn(self, progress: float, most_steps: int) -> None:
         steps, buffers = min(most_steps, _STEPS_PER_CALL), self._simulator.buffers

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 BASELINES = {
     "random": "couriergym.baselines.chance:Random",
     "rule": "couriergym.envs.rule:Rule",
+    "threshold": "couriergym.baselines.threshold:Threshold",
     "optimal": "couriergym.baselines.optimal:Optimal",
 }
 

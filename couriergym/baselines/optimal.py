@@ -32,6 +32,8 @@ class Optimal(Policy):
 
     def start(self, simulator: Simulator, seed: int) -> None:
         seat = courier_seat(simulator, "optimal")
+        if seat.task.reward_function is not None:
+            raise InputError("optimal is exact only for the reward table, not a reward_function")
         if self._solved is not seat.setting:
             self._values, self._solved = solve(seat.setting), seat.setting
         self._choose = seat.chooser(_choose, self._values)

@@ -10,7 +10,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from couriergym.agents.catalogue import make_learner, make_options
+from couriergym.agents.catalogue import make_learner, make_options, training_task
 from couriergym.agents.learner import Learner, derived_seed
 from couriergym.envs.tasks import Task, as_task
 from couriergym.errors import InputError, check_number
@@ -66,15 +66,16 @@ def train(
     budget, seed = Budget.of(seconds, steps), check_number("seed", seed, 0, whole=True)
     files.require_unused(out)
     task = as_task(env, settings)
-    chosen = make_options(agent, task, options or {})
-    learner = make_learner(agent, task, seed, chosen, device)
+    chosen = make_options(agent, options or {})
+    practice = training_task(agent, task)
+    learner = make_learner(agent, practice, seed, chosen, device)
     run = Run.create(
         files.claim(out),
         agent=agent,
         env=task.env_id,
         settings=task.settings,
         task=task.fingerprint,
-        notes=task.notes,
+        notes=practice.notes,
         seed=seed,
         budget=vars(budget),
         options=vars(chosen),
