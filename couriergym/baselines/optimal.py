@@ -42,11 +42,11 @@ class Optimal(Policy):
         return self._choose()
 
 
-def expected_return(setting: Setting, by_rule: bool = False) -> float:
-    """The exact mean return of `optimal`, or of `rule`."""
+def expected_return(setting: Setting) -> float:
+    """The exact mean return of `optimal`. With neither `can_reject` nor `can_roam`, it is `rule`."""
     # The table credits each accepted order with the penalty it avoids, so charge all of them.
     losses = setting.lost_penalty * setting.demand.order_rate * setting.horizon
-    return float(solve(setting, by_rule)[0].mean()) - losses
+    return float(solve(setting)[0].mean()) - losses
 
 
 class _Tables(NamedTuple):
@@ -56,7 +56,7 @@ class _Tables(NamedTuple):
     accepted: Array  # float64[distance to the restaurant, customer], for one restaurant
 
 
-def solve(setting: Setting, by_rule: bool = False) -> Array:
+def solve(setting: Setting) -> Array:
     """The expected return to come, for a courier that is idle, by tick and place."""
     _check_applies(setting)
     worlds, demand, places = setting.make_worlds(1), setting.demand, setting.city.num_places
@@ -64,7 +64,7 @@ def solve(setting: Setting, by_rule: bool = False) -> Array:
     accepted = np.zeros((2 * round(setting.scale), places))
     tables = _Tables(values, demand.restaurants, demand.customers, accepted)
     offer_chance, tick = -np.expm1(-demand.order_rate), np.zeros(1, np.int64)
-    fill = bind(_fill_tick, worlds, tables, tick, offer_chance, by_rule)
+    fill = bind(_fill_tick, worlds, tables, tick, offer_chance)
     for tick[0] in tqdm(
         range(setting.horizon)[::-1], "optimal", delay=2, leave=False, disable=None
     ):
@@ -111,11 +111,16 @@ def _accept_value(
 
 
 @inlined
+def _reject_value(rules: Record, values: Array, tick: int, place: int) -> float:
+    return rules.reject + values[tick + 1, place] if rules.can_reject else -np.inf
+
+
+@inlined
 def _best_idle(
     network: Network, rules: Record, values: Array, tick: int, place: int
 ) -> tuple[int, float]:
     action, best = Action.STAY.value, rules.stay + values[tick + 1, place]
-    for move in range(NUM_EXITS):
+    for move in range(NUM_EXITS * rules.can_roam):
         head = network.edges[network.places[place].first_edge + move].head
         if head != NONE and rules.idle_move + values[tick + 1, head] > best:
             action, best = FIRST_MOVE + move, rules.idle_move + values[tick + 1, head]
@@ -123,14 +128,11 @@ def _best_idle(
 
 
 @kernel
-def _fill_tick(
-    worlds: Worlds, tables: _Tables, ticks: Array, offer_chance: float, by_rule: bool
-) -> None:
+def _fill_tick(worlds: Worlds, tables: _Tables, ticks: Array, offer_chance: float) -> None:
     network, rules, tick = worlds.network, worlds.rules[0], ticks[0]
     values, accepted, places = tables.values, tables.accepted, len(network.places)
     for place in range(places):
-        _, best = _best_idle(network, rules, values, tick, place)
-        unoffered = rules.stay + values[tick + 1, place] if by_rule else best
+        _, unoffered = _best_idle(network, rules, values, tick, place)
         values[tick, place] = (1 - offer_chance) * unoffered
     for restaurant in range(places):
         chance = offer_chance * tables.restaurants[restaurant]
@@ -142,7 +144,7 @@ def _fill_tick(
                 value = _accept_value(rules, values, tick, approach, trip, customer)
                 accepted[approach, customer] = value
         for place in range(places):
-            rejected = -np.inf if by_rule else rules.reject + values[tick + 1, place]
+            rejected = _reject_value(rules, values, tick, place)
             worth = accepted[travel_time(network, place, restaurant)]
             values[tick, place] += chance * _mean_of_better(worth, rejected, tables.customers)
 
@@ -168,6 +170,6 @@ def _choose(worlds: Worlds, actions: Array, values: Array) -> None:
             order = worlds.orders[index, courier.order]
             approach = travel_time(network, courier.place, order.restaurant)
             worth = _accept_value(rules, values, tick, approach, order.trip, order.customer)
-            if rules.reject + values[tick + 1, courier.place] > worth:
+            if _reject_value(rules, values, tick, courier.place) > worth:
                 action = Action.REJECT.value
         actions[index, 0] = action

@@ -1,10 +1,12 @@
 """The four courier environments: their settings and defaults."""
 
 import dataclasses
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from couriergym.envs.courier_simulator import CourierSimulator
+from couriergym.envs.custom_simulator import CustomSimulator, Sample, read_function, sample
 from couriergym.envs.tasks import Task, with_defaults
 from couriergym.errors import InputError, check_flag, check_number
 from couriergym.world.city import City
@@ -27,6 +29,10 @@ _LONE = {
     "rewards": None,
     "offer_rule": "nearest",
     "autopilot": False,
+    "can_reject": True,
+    "can_roam": True,
+    "observation_function": None,
+    "reward_function": None,
 }
 _FLEET = _LONE | {"num_couriers": 4, "patience": 10, "lost_penalty": None, "team_reward": False}
 _GRID = {"size": DEFAULT_SIZE}
@@ -41,9 +47,21 @@ class CourierTask(Task):
     is_fleet: bool
     team_reward: bool
     notes: tuple[str, ...] = ()
+    observation_function: Callable[[Any], Any] | None = None
+    reward_function: Callable[[Any], Any] | None = None
+
+    @property
+    def is_custom(self) -> bool:
+        return self.observation_function is not None or self.reward_function is not None
+
+    @functools.cached_property
+    def _sample(self) -> Sample:
+        return sample(self)
 
     @property
     def reward_scale(self) -> float:
+        if self.reward_function is not None:
+            return self._sample.largest_reward or 1.0
         earnable = vars(self.setting.rewards) | {"forbidden": self.setting.lost_penalty}
         return max(map(abs, earnable.values())) or 1.0
 
@@ -53,7 +71,7 @@ class CourierTask(Task):
 
     @property
     def fingerprint(self) -> str:
-        return self.setting.fingerprint
+        return self._sample.digest if self.is_custom else self.setting.fingerprint
 
     @property
     def default_episodes(self) -> int:
@@ -69,7 +87,7 @@ class CourierTask(Task):
         return dataclasses.replace(self, setting=dataclasses.replace(self.setting, autopilot=True))
 
     def simulator(self, num_worlds: int = 1) -> CourierSimulator:
-        return CourierSimulator(self, num_worlds)
+        return (CustomSimulator if self.is_custom else CourierSimulator)(self, num_worlds)
 
 
 def grid(env_id: str, given: Mapping[str, Any]) -> CourierTask:
@@ -145,6 +163,11 @@ def _task(
         lost_penalty=scale if settings["lost_penalty"] is None else settings["lost_penalty"],
         offer_rule=settings["offer_rule"],
         autopilot=settings["autopilot"],
+        can_reject=settings["can_reject"],
+        can_roam=settings["can_roam"],
     )
     team_reward = check_flag("team_reward", settings.get("team_reward", False))
-    return CourierTask(env_id, settings, setting, "num_couriers" in settings, team_reward)
+    task = CourierTask(env_id, settings, setting, "num_couriers" in settings, team_reward)
+    for name in "observation_function", "reward_function":
+        setattr(task, name, read_function(name, settings[name]))
+    return task

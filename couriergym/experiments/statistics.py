@@ -36,3 +36,15 @@ def estimate_ratio(numerators: ArrayLike, denominators: ArrayLike) -> Estimate:
 
 def means(scores: dict[str, np.ndarray]) -> dict[str, float]:
     return {name: estimate(values).mean for name, values in scores.items()}
+
+
+def bootstrap(samples: np.ndarray, draws: int = 2000) -> Estimate:
+    """The mean of samples [seeds, episodes], with an interval from resampling both."""
+    generator, (seeds, episodes) = np.random.default_rng(0), samples.shape
+    resampled = [
+        samples.take(generator.integers(episodes, size=episodes), axis=1)
+        .mean(axis=1)[generator.integers(seeds, size=seeds)]
+        .mean()
+        for _ in range(draws)
+    ]
+    return Estimate(float(samples.mean()), *np.quantile(resampled, [0.025, 0.975]).tolist())

@@ -25,12 +25,16 @@ def list_choices(world: World, courier: Record) -> None:
     # Arithmetic, not branches: what a courier is doing is hard for a processor to guess.
     status, arrived = courier.status, courier.place == courier.target
     offered = status == CourierStatus.OFFERED
-    allowed = _STAY * (status == CourierStatus.IDLE) + (_ACCEPT + _REJECT) * offered
+    allowed = (
+        _STAY * (status == CourierStatus.IDLE)
+        + (_ACCEPT + _REJECT * world.rules.can_reject) * offered
+    )
     allowed += _PICK_UP * (arrived & (offered | (status == CourierStatus.FETCHING)))
     allowed += _DROP_OFF * (arrived & (status == CourierStatus.CARRYING))
     for move in range(NUM_EXITS):
         allowed += int(courier.exits[move] != NONE) << (FIRST_MOVE + move)
-    courier.allowed = allowed
+    grounded = not world.rules.can_roam and status == CourierStatus.IDLE
+    courier.allowed = _STAY if grounded else allowed
     if world.rules.autopilot:
         courier.allowed = autopilot_choices(world.network, courier)
 
@@ -41,7 +45,7 @@ def autopilot_choices(network: Network, courier: Record) -> int:
     if courier.allowed & _STAY:
         return courier.allowed
     if courier.allowed & _ACCEPT:
-        return _ACCEPT + _REJECT
+        return courier.allowed & (_ACCEPT + _REJECT)
     return 1 << rule_action(network, courier)
 
 

@@ -33,6 +33,8 @@ class Setting:
     lost_penalty: float
     offer_rule: str
     autopilot: bool
+    can_reject: bool
+    can_roam: bool
 
     def __post_init__(self) -> None:
         check_number("num_couriers", self.num_couriers, 1, MAX_COURIERS, whole=True)
@@ -40,7 +42,8 @@ class Setting:
         check_number("patience", self.patience, 0, MAX_HORIZON, whole=True)
         check_number("lost_penalty", self.lost_penalty, 0, 1e12)
         check_choice("offer_rule", self.offer_rule, OFFER_RULES)
-        check_flag("autopilot", self.autopilot)
+        for name in "autopilot", "can_reject", "can_roam":
+            check_flag(name, getattr(self, name))
 
     @property
     def on_grid(self) -> bool:
@@ -115,6 +118,8 @@ class Setting:
             "scripted": scripted,
             "skip_forced": self.autopilot or (self.num_couriers == 1 and not self.on_grid),
             "autopilot": self.autopilot,
+            "can_reject": self.can_reject,
+            "can_roam": self.can_roam,
             **vars(self.rewards),
         }
         return np.array([tuple(values[name] for name in RULES.names or ())], RULES)

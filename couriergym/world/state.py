@@ -26,6 +26,8 @@ RULES = record(
     hub=np.int32,
     match_offers=np.bool_,  # offer_rule is "min_total"
     scripted=np.bool_,  # orders come from the script, and none are drawn
+    can_reject=np.bool_,
+    can_roam=np.bool_,  # move while idle
     autopilot=np.bool_,  # an accepted order is delivered by the shortest path
     skip_forced=np.bool_,  # play on until some courier has a choice to make
     **{field.name: np.float64 for field in dataclasses.fields(Rewards)},

@@ -1,0 +1,116 @@
+"""A study file, read into the jobs that it asks for."""
+
+import dataclasses
+import hashlib
+import itertools
+import json
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from couriergym.agents.catalogue import AGENTS, make_options
+from couriergym.errors import InputError, check_choice, check_number
+from couriergym.experiments.files import PathLike
+from couriergym.experiments.training import Budget
+
+MAX_JOBS = 100_000
+# Each may stand at the top of the file, in an experiment or in a policy; the innermost counts.
+_INHERITED = {"seeds": [0], "seconds": None, "steps": None, "options": {}}
+_SHARED = {"env": "Grid-v0", "episodes": 1000, "evaluation_seed": 1_000_000, "policies": []}
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """Train one agent with one seed and score it, or score one baseline."""
+
+    task: str  # a label for `env` with `settings`
+    name: str  # a label for `policy` with its budget and options
+    env: str
+    settings: dict[str, Any]
+    episodes: int
+    evaluation_seed: int
+    policy: str
+    seed: int | None = None  # None for a policy that is not trained
+    seconds: float | None = None
+    steps: int | None = None
+    options: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        """A folder name that changes whenever the job does."""
+        digest = hashlib.sha256(json.dumps(vars(self), sort_keys=True, default=str).encode())
+        words = f"{self.task[:60]} {self.name[:40]} {'' if self.seed is None else self.seed}"
+        return f"{re.sub(r'[^A-Za-z0-9]+', '-', words).strip('-')}-{digest.hexdigest()[:10]}"
+
+
+def read_study(study: PathLike | Mapping[str, Any]) -> list[Job]:
+    """The jobs of a TOML file, or of the same tables given directly."""
+    if not isinstance(study, Mapping):
+        try:
+            study = tomllib.loads(Path(study).read_text("utf-8-sig"))
+        except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+            raise InputError(f"cannot read the study {study}: {error}") from None
+    top = _table("study key", study, _SHARED | _INHERITED | {"experiment": []})
+    experiments = _list("[[experiment]]", top.pop("experiment"))
+    jobs = itertools.chain.from_iterable(_experiment_jobs(each, top) for each in experiments)
+    listed = list(itertools.islice(jobs, MAX_JOBS + 1))
+    if len(listed) > MAX_JOBS:
+        raise InputError(f"a study may hold at most {MAX_JOBS:,} jobs")
+    _check_labels(listed)
+    return listed
+
+
+def _experiment_jobs(given: Any, top: dict[str, Any]) -> Iterator[Job]:
+    table = _table("experiment key", given, top | {"name": "", "settings": {}, "vary": {}})
+    fixed, vary = _table("settings", table["settings"]), _table("vary", table["vary"])
+    episodes = check_number("episodes", table["episodes"], 1, whole=True)
+    first = check_number("evaluation_seed", table["evaluation_seed"], 0, whole=True)
+    for values in itertools.product(*(_list(f"vary.{name}", vary[name]) for name in vary)):
+        varied = dict(zip(vary, values, strict=True))
+        label = " ".join([str(table["name"] or table["env"]), *map("{}={}".format, vary, values)])
+        for policy in _list("policies", table["policies"]):
+            inherited = {name: table[name] for name in _INHERITED} | {"name": "", "policy": ""}
+            named = {"policy": policy} if isinstance(policy, str) else policy
+            own = _table("policy key", named, inherited)
+            name, played = str(own["name"] or own["policy"]), str(own["policy"])
+            job = Job(label, name, table["env"], fixed | varied, episodes, first, played)
+            yield from _training_jobs(job, own) if played in AGENTS else [job]
+
+
+def _training_jobs(job: Job, own: dict[str, Any]) -> Iterator[Job]:
+    budget, options = Budget.of(own["seconds"], own["steps"]), _table("options", own["options"])
+    make_options(job.policy, options)
+    for seed in _list("seeds", own["seeds"]):
+        seed = check_number("a seed", seed, 0, whole=True)
+        yield dataclasses.replace(job, seed=seed, options=options, **vars(budget))
+
+
+def _check_labels(jobs: list[Job]) -> None:
+    tasks: dict[str, Any] = {}
+    seen = set()
+    for job in jobs:
+        played = job.env, job.settings, job.episodes, job.evaluation_seed
+        if tasks.setdefault(job.task, played) != played:
+            raise InputError(f"two experiments called {job.task!r} differ; give each its own name")
+        if (job.task, job.name, job.seed) in seen:
+            raise InputError(f"{job.task} lists {job.name!r} twice; give each its own name")
+        seen.add((job.task, job.name, job.seed))
+
+
+def _table(kind: str, given: Any, defaults: dict[str, Any] | None = None) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise InputError(f"expected a table for {kind.removesuffix(' key')}, not {given!r}")
+    if defaults is None:
+        return dict(given)
+    for name in given:
+        check_choice(kind, name, defaults)
+    new_budget = {"seconds": None, "steps": None} if {"seconds", "steps"} & set(given) else {}
+    return defaults | new_budget | dict(given)
+
+
+def _list(name: str, given: Any) -> list[Any]:
+    if not isinstance(given, list | tuple) or not given:
+        raise InputError(f"a study needs {name} as a list with at least one entry, not {given!r}")
+    return list(given)

@@ -1,0 +1,67 @@
+"""A study's results, gathered across seeds."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from couriergym.experiments.files import write_csv
+from couriergym.experiments.statistics import bootstrap, estimate
+from couriergym.experiments.studies import Job
+from couriergym.world.compiled import Array
+
+Result = dict[str, Any]  # a job's result.json: `means`, each episode's `returns`, and its `curve`
+Row = dict[str, Any]
+
+
+def write_summaries(folder: Path, results: list[tuple[Job, Result]]) -> list[Row]:
+    """Write summary.csv, jobs.csv and curves.csv, and return the summary's rows."""
+    tasks: dict[str, dict[str, list[tuple[Job, Result]]]] = {}
+    for job, result in results:
+        tasks.setdefault(job.task, {}).setdefault(job.name, []).append((job, result))
+    summary = [row for policies in tasks.values() for row in _task_rows(policies)]
+    write_csv(folder / "summary.csv", summary)
+    write_csv(folder / "jobs.csv", [_labels(job) | result["means"] for job, result in results])
+    curves = [_labels(job) | point for job, result in results for point in result["curve"]]
+    write_csv(folder / "curves.csv", curves)
+    return summary
+
+
+def _labels(job: Job) -> Row:
+    return {"task": job.task, "policy": job.name, "seed": job.seed}
+
+
+def _task_rows(policies: dict[str, list[tuple[Job, Result]]]) -> list[Row]:
+    returns = {
+        name: np.array([result["returns"] for _, result in runs]) for name, runs in policies.items()
+    }
+    first = next(iter(returns.values())).mean(axis=0)
+    played = {runs[0][0].policy: returns[name] for name, runs in policies.items()}
+    rows = []
+    for name, runs in policies.items():
+        row: Row = {"task": runs[0][0].task, "policy": name, "seeds": len(runs)}
+        row |= zip(("mean_return", "ci_low", "ci_high"), bootstrap(returns[name]), strict=True)
+        row |= _differences(returns[name] - first, first.mean())
+        if "rule" in played and "optimal" in played:
+            rule, best = played["rule"].mean(), played["optimal"].mean()
+            closed = (returns[name].mean(axis=1) - rule) / ((best - rule) or np.nan)
+            row |= {"gap_closed": closed.mean(), "gap_closed_worst_seed": closed.min()}
+        for score in list(runs[0][1]["means"])[1:]:
+            row[score] = estimate([result["means"][score] for _, result in runs]).mean
+        for spent in "step", "seconds":
+            ends = [result["curve"][-1][spent] for _, result in runs if result["curve"]]
+            row[f"training_{spent.removesuffix('s')}s"] = estimate(ends).mean
+        rows.append(row)
+    return rows
+
+
+def _differences(paired: Array, first_mean: float) -> Row:
+    """From the task's first policy, on the same episodes."""
+    difference = bootstrap(paired)
+    across_seeds = estimate(paired.mean(axis=1))  # a bootstrap of few seeds is too narrow alone
+    return {
+        "difference": difference.mean,
+        "difference_low": np.fmin(difference.low, across_seeds.low),
+        "difference_high": np.fmax(difference.high, across_seeds.high),
+        "gain": difference.mean / (abs(first_mean) or np.nan),
+    }
