@@ -6,27 +6,30 @@ line, the column and the value. No row with anything in it is ever skipped below
 
 from __future__ import annotations
 
-import csv
-import io
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from couriergym.data.delimited_text import Columns, plain_name, read_delimited, stripped
 from couriergym.data.table_numbers import Texts, evident_decimal_mark, parse_numbers
+from couriergym.data.table_times import (
+    Times,
+    times_from_numbers,
+    times_from_stamps,
+    times_from_text,
+)
 from couriergym.errors import InputError
 
-Columns = Mapping[str, Sequence[str]]
-
-SEPARATORS = (",", ";", "\t", "|", " ")
-HEADER_SEARCH_LINES = 50
 NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+NO_TIME = (*NO_NUMBER, "nat", "\\n", "-")
+CURRENCY_SIGN = re.compile(r"^(?:US|[RAC])?[$€£¥₹]\s*|\s*[$€£¥₹]$")
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,11 @@ class Table:
         self.require(column)
         cells = self.cells[column]
         if not self.separator:
+            if cells.dtype.kind == "f" and (cells.dropna().abs() < 2**53).all():
+                # pandas stores whole numbers as floats as soon as one is missing.
+                cells = cells.convert_dtypes()
             cells = cells.astype(str).where(cells.notna(), "")
-        texts = _stripped(cells)
+        texts = stripped(cells)
         if not allow_blank:
             self.refuse(column, texts == "", "is blank")
         return texts
@@ -92,6 +98,45 @@ class Table:
         self.refuse(column, numbers < low, f"is less than {low:g}")
         self.refuse(column, numbers > high, f"is more than {high:g}")
         return numbers
+
+    def money(self, column: str) -> NDArray[np.float64]:
+        """Amounts of 0 or more, with or without a currency sign; NaN for blanks."""
+        table = self
+        if not pd.api.types.is_numeric_dtype(self.cells[column]):
+            codes, texts = pd.factorize(self.text(column, allow_blank=True))
+            bare = np.array([CURRENCY_SIGN.sub("", text) for text in texts], object)
+            table = replace(self, cells=self.cells.assign(**{column: bare[codes]}))
+        return table.numbers(column, low=0, allow_blank=True)
+
+    def times(
+        self, column: str, *, day_first: bool | None = None, allow_blank: bool = False
+    ) -> Times:
+        """Timestamps, dates, clock times or numbers; `read_timeline` puts columns on one clock."""
+        self.require(column)
+        cells, refuse = self.cells[column], partial(self.refuse, column)
+        if pd.api.types.is_datetime64_any_dtype(cells):
+            times = times_from_stamps(cells)
+        elif pd.api.types.is_numeric_dtype(cells):
+            times = times_from_numbers(self.numbers(column, allow_blank=True), refuse)
+        else:
+            texts = self.text(column, allow_blank=True)
+            texts[[len(text) < 5 and text.lower() in NO_TIME for text in texts]] = ""
+            first = next(filter(None, texts), "0")
+            if any(np.isfinite(parse_numbers(np.array([first], object), mark)) for mark in ".,"):
+                table = replace(self, cells=self.cells.assign(**{column: texts}))
+                times = times_from_numbers(table.numbers(column, allow_blank=True), refuse)
+            else:
+                times = times_from_text(texts, day_first, refuse)
+        if not allow_blank:
+            refuse(np.isnan(times.values), "is blank")
+        return times
+
+    def rows_note(self, rows: NDArray[np.bool_], remark: str) -> list[str]:
+        """A sentence on `rows`, if there are any. `remark` follows "3 rows"."""
+        if not rows.any():
+            return []
+        first = self.describe_row(int(rows.argmax()))
+        return [f"{self.path.name}: {rows.sum():,} row(s), first at {first}, {remark}."]
 
     def _decimal_mark(self, column: str, texts: Texts) -> str:
         """What this column shows, or else what all the others agree on."""
@@ -145,16 +190,8 @@ def read_table(
     return table
 
 
-def plain_name(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading).lower()
-
-
 def _either(names: Sequence[str]) -> str:
     return " or ".join(f"'{name}'" for name in names)
-
-
-def _stripped(cells: pd.Series[str]) -> Texts:
-    return np.fromiter(map(str.strip, cells.to_numpy(object)), object, len(cells))
 
 
 def _select(
@@ -198,113 +235,5 @@ def _read_parquet(path: Path, spellings: Columns) -> Table:
 
 
 def _read_delimited(path: Path, spellings: Columns) -> Table:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text. Save it as CSV UTF-8.") from error
-    if "\0" in text:  # the parser would cut a cell short there
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{path}, line {line}: a NUL byte. Save it as CSV UTF-8.")
-    *top, _ = (text + "\n").split("\n", HEADER_SEARCH_LINES)
-    titles, separator, headings = _find_header(path, top, spellings)
-    body = text.split("\n", titles)[-1].encode()
-    # Some programs end every row with a separator. In one row alone, it means shifted cells.
-    rows = [cells for line in top[titles + 1 :] if any(cells := _split(line, separator))]
-    spare_cell = separator == " " or all(len(cells) > len(headings) for cells in rows)
-    frame = _parse(path, body, separator, len(headings) + spare_cell, titles)
-    records = frame.index.to_numpy()
-
-    def describe_row(row: int) -> str:
-        return f"line {titles + _line_of_record(body, separator, records[row])}"
-
-    if spare_cell and (overflow := _stripped(frame[len(headings)]) != "").any():
-        raise _too_many_cells(path, describe_row(int(overflow.argmax())), separator)
+    frame, headings, separator, describe_row = read_delimited(path, spellings)
     return _select(path, frame, headings, spellings, separator, describe_row)
-
-
-def _find_header(path: Path, lines: list[str], spellings: Columns) -> tuple[int, str, list[str]]:
-    """The line and separator that show the most known headings, and that line's cells."""
-    known = {spelling for options in spellings.values() for spelling in options}
-    candidates = [
-        (number, separator, _split(line, separator))
-        for number, line in enumerate(lines)
-        for separator in SEPARATORS
-    ]
-
-    def score(candidate: tuple[int, str, list[str]]) -> float:
-        _, separator, cells = candidate
-        names = set(map(plain_name, cells))
-        # Spaces also split titles and headings into words, so they count only as a last resort.
-        return len(names & known) / (len(known) + 1 if separator == " " else 1)
-
-    number, separator, headings = best = max(candidates, key=score)
-    if score(best) == 0:
-        first = next((line for line in lines if line.strip()), None)
-        if first is None:
-            raise InputError(f"{path} is empty.")
-        raise InputError(
-            f"{path} has no header with any of the columns {', '.join(spellings)}. "
-            f"It begins: {first[:80]}"
-        )
-    for above, line in enumerate(lines[:number]):
-        cells = [cell for cell in _split(line, separator) if cell]
-        has_number = np.isfinite(parse_numbers(np.array(cells, object), ".")).any()
-        if has_number and len(cells) >= max(2, sum(map(bool, headings))):
-            raise InputError(
-                f"{path}, line {above + 1}: this looks like data, but the header is on line "
-                f"{number + 1}. Put the header first."
-            )
-    return number, separator, headings
-
-
-def _split(line: str, separator: str) -> list[str]:
-    short_enough = line[: csv.field_size_limit()]
-    cells = next(csv.reader([short_enough], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
-
-
-def _parse(path: Path, body: bytes, separator: str, width: int, titles: int) -> pd.DataFrame:
-    """The rows below the header that hold anything, as text, indexed by record number."""
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(body),
-            sep=separator,
-            header=None,
-            names=range(width),
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        if found := re.search(r"fields in line (\d+)", str(error)):
-            line = titles + _line_of_record(body, separator, int(found[1]) - 1)
-            raise _too_many_cells(path, f"line {line}", separator) from error
-        if found := re.search(r"inside string starting at row (\d+)", str(error)):
-            line = titles + _line_of_record(body, separator, int(found[1]))
-            raise InputError(f"{path}, line {line}: a quotation mark is never closed.") from error
-        raise InputError(f"{path} cannot be read as a table: {error}") from error
-    frame = frame.iloc[1:]
-    empty = frame
-    for column in frame:
-        empty = empty[_stripped(empty[column]) == ""]
-    return frame.drop(empty.index)
-
-
-def _line_of_record(body: bytes, separator: str, record: int) -> int:
-    """Lines and records differ once a quoted cell holds a line break."""
-    reader = csv.reader(io.StringIO(body.decode()), delimiter=separator, skipinitialspace=True)
-    try:
-        for _ in islice(reader, int(record)):
-            pass
-    except csv.Error:  # a cell longer than the csv module takes
-        return record + 1
-    return reader.line_num + 1
-
-
-def _too_many_cells(path: Path, line: str, separator: str) -> InputError:
-    return InputError(
-        f"{path}, {line}: more cells than the header has. "
-        f"A value that contains {separator!r} must be in quotation marks."
-    )

@@ -1,0 +1,149 @@
+"""The order-log format, which simulations write and which replays and forecasts read."""
+
+from __future__ import annotations
+
+import datetime
+import json
+import os
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from couriergym.data.new_files import write_new_files
+from couriergym.data.table_numbers import Texts
+from couriergym.data.tables import Table
+from couriergym.errors import InputError
+from couriergym.world.day import MINUTE, Day, Outcome, Terms
+from couriergym.world.streets import Floats, unproject
+
+VERSION = 1
+TERMS_FILE = "terms.json"
+AXES = {"lat": ("lat", "latitude"), "lon": ("lon", "lng", "long", "longitude"), "x": "x", "y": "y"}
+
+
+def _place_columns(*owners: str) -> dict[str, list[str]]:
+    return {
+        f"{owners[0]}_{axis}": [f"{owner}_{ending}" for owner in owners for ending in endings]
+        for axis, endings in AXES.items()
+    }
+
+
+# Our names, each with other headings that mean the same.
+ORDER_COLUMNS = {
+    "order_id": ["order", "order_number", "id"],
+    "date": ["order_date"],
+    "placed_at": ["placed", "placement_time", "ordered_at", "order_time", "created_at"],
+    "ready_at": ["ready", "ready_time", "food_ready_at"],
+    "prep_minutes": ["preparation_minutes"],
+    "promised_at": ["promised", "promised_time", "due_at"],
+    "restaurant_id": ["restaurant", "store_id", "merchant_id", "vendor_id"],
+    **_place_columns("restaurant", "pickup", "store", "merchant"),
+    **_place_columns("customer", "dropoff", "delivery"),
+    "tip": ["tips", "tip_amount"],
+}
+SHIFT_COLUMNS = {
+    "courier_id": ["courier", "driver_id", "rider_id", "id"],
+    "shift_date": ["date"],
+    "on_at": ["on_time", "shift_start", "start_time"],
+    "off_at": ["off_time", "shift_end", "end_time"],
+    **_place_columns("start", "courier", ""),
+}
+OUTCOME_TIMES = ("assigned_at", "arrived_at", "picked_up_at", "delivered_at")
+
+# A spreadsheet would run such an id. One that has the guarding apostrophe already gets another.
+_FORMULA = re.compile(r"'*[-=+@\t\r]")
+
+
+def read_ids(table: Table, column: str, *, allow_blank: bool = False) -> Texts:
+    """A column of ids, without the apostrophe that `write_order_log` puts before a formula."""
+    texts = table.text(column, allow_blank=allow_blank)
+    bare = [text[1:] if text[:1] == "'" and _FORMULA.match(text) else text for text in texts]
+    return np.array(bare, object)
+
+
+def read_terms(folder: Path) -> tuple[Terms, str | None]:
+    """The terms saved with a log and the unit of its plain numbers, or the defaults."""
+    path = folder / TERMS_FILE
+    if not path.exists():
+        return Terms(), None
+    try:
+        saved = json.loads(path.read_text(encoding="utf-8-sig"))
+        if saved["version"] != VERSION:
+            raise ValueError(f"its version is {saved['version']!r}, not {VERSION}")
+        return Terms(**saved["terms"]), saved.get("time_unit")
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise InputError(f"{path} does not hold a version and usable terms: {error}") from error
+
+
+def write_order_log(day: Day, outcome: Outcome, folder: str | os.PathLike[str]) -> None:
+    """Write orders.csv, couriers.csv and terms.json: a folder that `open_day` reads again."""
+    orders, couriers = day.orders, day.couriers
+    log = {
+        "order_id": _ids(orders.ids),
+        "placed_at": _times(day, orders.placed_at),
+        "ready_at": _times(day, orders.ready_at),
+        "promised_at": _times(day, orders.promised_at),
+        "restaurant_id": _ids(day.restaurants.ids).take(orders.restaurant),
+        **_places(day, "restaurant", day.restaurants.xy[orders.restaurant]),
+        **_places(day, "customer", orders.xy),
+        "tip": orders.tip,
+        "courier_id": _ids(couriers.ids).take(pa.array(outcome.courier, mask=~outcome.delivered)),
+        **{name: _times(day, getattr(outcome, name)) for name in OUTCOME_TIMES},
+    }
+    shifts = {
+        "courier_id": _ids(couriers.ids),
+        "on_at": _times(day, couriers.on_at),
+        "off_at": _times(day, couriers.off_at),
+        **_places(day, "start", couriers.xy),
+    }
+    saved = {"version": VERSION, "time_unit": "minutes", "terms": asdict(day.terms)}
+    terms = json.dumps(saved, indent=2).encode() + b"\n"
+    write_new_files(
+        folder, {"orders.csv": _csv(log), "couriers.csv": _csv(shifts), TERMS_FILE: terms}
+    )
+
+
+def _ids(ids: Texts) -> pa.Array:
+    return pa.array(["'" + text if _FORMULA.match(text) else text for text in ids], pa.string())
+
+
+def _places(day: Day, owner: str, xy: Floats) -> dict[str, Floats]:
+    if day.origin is None:
+        return {f"{owner}_x": xy[:, 0], f"{owner}_y": xy[:, 1]}
+    lat, lon = unproject(xy, day.origin)
+    return {f"{owner}_lat": lat.round(8), f"{owner}_lon": lon.round(8)}
+
+
+def _times(day: Day, seconds: Floats) -> pa.Array:
+    """In the manner that the day's times came in: minutes, clock times or timestamps."""
+    blank, start = np.isnan(seconds), day.start
+    if start is None:
+        return pa.array((seconds / MINUTE).round(4), mask=blank)
+    whole = np.nan_to_num(seconds).round().astype(np.int64)
+    if isinstance(start, datetime.time):  # hours count on past 24, so the day is never in doubt
+        whole += start.hour * 3_600 + start.minute * 60 + start.second
+        parts = (pa.array(p, mask=blank) for p in (whole // 3_600, whole // 60 % 60, whole % 60))
+        return pc.binary_join_element_wise(
+            *(pc.utf8_lpad(p.cast("str"), 2, "0") for p in parts), ":"
+        )
+    stamps = (pd.Timestamp(start) + pd.to_timedelta(whole, unit="s")).as_unit("s")
+    wall = stamps.tz_localize(None)
+    texts = pa.array(wall.to_numpy(), mask=blank).cast("str")
+    if start.tzinfo is None:
+        return texts
+    codes, offsets = pd.factorize(wall - stamps.tz_convert(None))
+    zones = [datetime.time(tzinfo=datetime.timezone(gap)).isoformat()[8:] for gap in offsets]
+    return pc.binary_join_element_wise(texts, pa.array(zones).take(codes), "")
+
+
+def _csv(columns: dict[str, Any]) -> bytes:
+    rows = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(pa.table(columns), rows, pyarrow.csv.WriteOptions(include_header=False))
+    return ",".join(columns).encode() + b"\n" + bytes(rows.getvalue())
