@@ -15,6 +15,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "compare": "experiments.comparison",
     "demo": "experiments.demo",
+    "export": "experiments.trajectories",
     "load_policy": "experiments.policies",
     "make_task": "envs.tasks",
     "open_streets": "data.street_maps",

@@ -79,9 +79,12 @@ class CourierSimulator(Simulator):
         self._bind()
 
     def _bind(self) -> None:
-        shared = self.worlds, self._sight, self.buffers
+        shared = self.worlds, self._sight, self._kernel_buffers()
         self.advance = bind(_step, *shared)
         self._start = bind(_start, *shared, self._restarting, self._starts)
+
+    def _kernel_buffers(self) -> Buffers:
+        return self.buffers
 
     def _reset(self, seeds: Array | None, options: Mapping[str, Any]) -> None:
         self._use_script(*self._read_options(options))
@@ -170,7 +173,7 @@ class CourierSimulator(Simulator):
         return [*(getattr(self.worlds, name) for name in CHANGING), *self.buffers]
 
     def _identity(self) -> tuple[Any, ...]:
-        return self.num_worlds, tuple(self.columns), self.setting.fingerprint
+        return self.num_worlds, tuple(self.columns), self.task.fingerprint
 
 
 def courier_seat(simulator: Simulator, policy: str) -> CourierSimulator:

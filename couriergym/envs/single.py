@@ -13,6 +13,8 @@ from couriergym.world.compiled import Array
 
 class SingleEnv(SimulatorView, gymnasium.Env[Array, Any]):
     def __init__(self, env_id: str, render_mode: str | None = None, **settings: Any) -> None:
+        if "frameskip" in settings:  # TorchRL always tries it, and knows only these words for no
+            raise TypeError("unexpected keyword argument 'frameskip'")
         self._open(env_id, 1, render_mode, settings)
         columns = joint_columns(self.simulator)
         self.observation_names = tuple(columns)

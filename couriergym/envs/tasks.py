@@ -9,6 +9,7 @@ from typing import Any
 from couriergym.envs.registry import NAMESPACE, TASK_MAKERS
 from couriergym.envs.simulator import Simulator
 from couriergym.errors import InputError, check_choice
+from couriergym.world.compiled import Array
 
 
 class Task(ABC):
@@ -42,6 +43,12 @@ class Task(ABC):
 
     @abstractmethod
     def simulator(self, num_worlds: int = 1) -> Simulator: ...
+
+    def shared_out(self, rewards: Array) -> Array:
+        """What each agent is paid, from what each earned [..., agents]."""
+        if not self.team_reward:
+            return rewards
+        return rewards.sum(-1, keepdims=True).repeat(rewards.shape[-1], -1)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Task":
         return self

@@ -87,7 +87,11 @@ class ModelPolicy(Policy):
     """A Stable-Baselines3 model. One trained on a lone courier plays each courier of a fleet."""
 
     def __init__(self, model: Any) -> None:
-        self._model, self._inputs = model, model.observation_space.shape[0]
+        shape = model.observation_space.shape
+        if shape is None or len(shape) != 1:
+            raise InputError(f"the model must take a flat observation, not one of shape {shape}")
+        self._model, self._inputs = model, shape[0]
+        self._normaliser = getattr(model, "get_vec_normalize_env", lambda: None)()
         self._takes_masks = "action_masks" in inspect.signature(model.predict).parameters
         self._is_joint = hasattr(model.action_space, "nvec")
 
@@ -100,10 +104,13 @@ class ModelPolicy(Policy):
                 f"the model takes {self._inputs} inputs, and {simulator.task.env_id} with these "
                 f"settings gives {max(widths)}"
             )
+        self._memory = None  # a recurrent model's
 
     def act(self, observations: Array, masks: Array) -> Array:
         seen = observations if self._is_joint else observations[..., : self._inputs]
         rows = seen.reshape(-1, self._inputs)
+        if self._normaliser is not None:
+            rows = self._normaliser.normalize_obs(rows)
         extra = {"action_masks": masks.reshape(len(rows), -1) == 1} if self._takes_masks else {}
-        actions, _ = self._model.predict(rows, deterministic=True, **extra)
+        actions, self._memory = self._model.predict(rows, self._memory, deterministic=True, **extra)
         return np.reshape(actions, masks.shape[:2])

@@ -1,0 +1,124 @@
+"""`export`: record any policy's episodes as arrays, for offline learning."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from couriergym.envs.policy import Policy
+from couriergym.envs.simulator import Buffers, Simulator
+from couriergym.envs.tasks import Task, as_task
+from couriergym.errors import InputError
+from couriergym.experiments import files
+from couriergym.experiments.evaluation import evaluate
+from couriergym.experiments.policies import as_policy
+from couriergym.experiments.runs import plain
+from couriergym.experiments.training import one_thread
+from couriergym.world.compiled import Array
+
+FORMAT = 1
+MAX_BYTES = 2 << 30
+
+
+def export(
+    policy: Any,
+    env: str | Task = "Grid-v0",
+    settings: Mapping[str, Any] | None = None,
+    *,
+    episodes: int = 100,
+    seed: int = 0,
+    out: files.PathLike | None = None,
+) -> dict[str, Array]:
+    """Play the episodes that `compare` would, and return a row for each step of each agent.
+
+    Rows run by episode, then agent, then time. They also go to the new .npz file `out`, if given.
+    """
+    path = None if out is None else _unused_file(out)
+    task = as_task(env, settings)
+    recorder = _Recorder(as_policy(policy), episodes)
+    with one_thread():
+        evaluate(recorder, task, episodes, seed, "export")
+    about = {"env": task.env_id, "settings": task.settings, "seed": seed, "notes": task.notes}
+    arrays = recorder.rows() | {
+        "format": np.array(FORMAT),
+        "observation_names": np.array(list(task.simulator().columns)),
+        "about": np.array(json.dumps(plain(about | {"policy": policy}))),
+    }
+    if path is not None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with files.whole_file(_unused_file(path), "wb") as file:
+            np.savez(file, allow_pickle=False, **arrays)
+    return arrays
+
+
+def _unused_file(out: files.PathLike) -> Path:
+    path = Path(out).expanduser()
+    if path.suffix != ".npz":
+        raise InputError(f"trajectories are saved as .npz, and {path} ends otherwise")
+    if path.exists():
+        raise InputError(f"{path} already exists; choose another name, or remove it")
+    return path
+
+
+class _Recorder(Policy):
+    """Plays `policy`, keeping a copy of the buffers before each step and after the last."""
+
+    def __init__(self, policy: Policy, episodes: int) -> None:
+        self._policy, self._episodes, self._recorded = policy, episodes, 0
+        self._frames: list[Buffers] = []
+        self._batches: list[dict[str, Array]] = []
+
+    def start(self, simulator: Simulator, seed: int) -> None:
+        self._close_batch()
+        self._simulator = simulator
+        self._policy.start(simulator, seed)
+        # A row holds two observations, and every batch is about as long as this one.
+        per_world = 2 * sum(array.nbytes for array in simulator.buffers) / simulator.num_worlds
+        self._most_frames = MAX_BYTES / (per_world * self._episodes)
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        if len(self._frames) > self._most_frames:
+            raise InputError(
+                f"{self._episodes:,} of these episodes would pass the limit of "
+                f"{MAX_BYTES / 2**30:g} GB; export fewer at a time, with different seeds"
+            )
+        self._keep_frame()
+        return self._policy.act(observations, masks)
+
+    def rows(self) -> dict[str, Array]:
+        self._close_batch()
+        batches = self._batches
+        return {
+            name: np.concatenate([batch.pop(name) for batch in batches]) for name in [*batches[0]]
+        }
+
+    def _keep_frame(self) -> None:
+        self._frames.append(Buffers(*map(np.copy, self._simulator.buffers)))
+
+    def _close_batch(self) -> None:
+        if not self._frames:
+            return
+        self._keep_frame()
+        played = Buffers(*map(np.stack, zip(*self._frames, strict=True)))
+        self._frames, simulator = [], self._simulator
+        in_play = ~(played.terminated | played.truncated)[:-1].T
+        world, agent, step = np.nonzero(in_play[:, None].repeat(simulator.num_agents, 1))
+        before, after = (step, world, agent), (step + 1, world, agent)
+        self._batches.append(
+            {
+                "episode": self._recorded + world,
+                "agent": agent.copy(),
+                "observations": played.observations[before],
+                "masks": played.masks[before],
+                "actions": played.actions[after],
+                "rewards": simulator.task.shared_out(played.rewards)[after],
+                "elapsed": played.elapsed[after[:2]],
+                "next_observations": played.observations[after],
+                "next_masks": played.masks[after],
+                "terminated": played.terminated[after[:2]],
+                "truncated": played.truncated[after[:2]],
+            }
+        )
+        self._recorded += simulator.num_worlds
