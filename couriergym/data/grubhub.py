@@ -68,13 +68,15 @@ class _PublishedFile:
             )
         return [cell.strip() for cell in self.columns[column]]
 
-    def numbers(self, column: str) -> Floats:
+    def numbers(self, column: str, whole: bool = True) -> Floats:
         numbers = []
         for row, cell in enumerate(self.text(column)):
             try:
                 numbers.append(float(cell))
             except ValueError:
                 raise self.refusal(row, f"{column} '{cell[:60]}' is not a number") from None
+            if whole and not numbers[-1].is_integer():
+                raise self.refusal(row, f"{column} '{cell[:60]}' is not a whole number")
         return np.array(numbers)
 
     def xy(self) -> Floats:
@@ -87,7 +89,8 @@ def read_instance(folder: Path, **term_changes: Any) -> Day:
         for name in (PARAMETERS_FILE, "restaurants.txt", "orders.txt", "couriers.txt")
     )
     published: dict[str, Any] = {
-        term: parameters.numbers(heading)[0] * unit for term, (heading, unit) in PARAMETERS.items()
+        term: parameters.numbers(heading, whole=False)[0] * unit
+        for term, (heading, unit) in PARAMETERS.items()
     }
     # The rules set no capacity, but 90 minutes hold fewer drop-offs than this.
     terms = Terms(time_step=MINUTE, capacity=MAX_CAPACITY, one_restaurant_bundles=True, **published)

@@ -73,7 +73,8 @@ def read_places(
     for name, pair in pairs.items():
         xy = pair
         if in_degrees and origin:
-            xy, swapped_xy = project(*pair.T, origin), project(*pair.T[::-1], origin)
+            lat, lon = pair.T
+            xy, swapped_xy = project(lat, lon, origin), project(lon, lat, origin)
             swapped = ~near(xy) & near(swapped_xy)
             xy[swapped] = swapped_xy[swapped]
             remark = f"have the {name}'s latitude and longitude swapped, and were mended"

@@ -65,7 +65,7 @@ def read_logged_day(
     notes = [*timeline.notes, *place_notes, *site_notes]
     order_ids = _ids(log, "order_id", notes)
     log.refuse("order_id", pd.Index(order_ids).duplicated(), "is the id of an earlier row too")
-    fields = {
+    fields: dict[str, Any] = {
         "ids": order_ids,
         "restaurant": restaurant,
         "xy": places["customer"].xy,

@@ -231,7 +231,7 @@ def _freeze(table: Any, **types: Any) -> None:
         object.__setattr__(table, name, values)
 
 
-def _require(table: Any, valid: NDArray[np.bool_], problem: str) -> None:
+def _require(table: Any, valid: NDArray[np.bool_] | np.bool_, problem: str) -> None:
     if not valid.all():
         row = int(valid.argmin())
         which = repr(table.ids[row]) if hasattr(table, "ids") else f"row {row}"

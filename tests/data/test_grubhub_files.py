@@ -91,7 +91,7 @@ def test_an_instance_is_read_in_seconds_and_sorted(folder):
         (("r2\t30", "r2"), "line 2: 5 tab-separated cells, not 6"),
         (("r2\t30", "r2\t10"), "'o3' is ready before it is placed"),
         (("o3\t", "o1\t"), "'o1' appears twice"),
-        (("r2\t1000", "r2\tnan"), "'r2' has no finite place"),
+        (("r2\t1000", "r2\t1.250"), "line 3: x '1.250' is not a whole number"),
     ],
 )
 def test_a_damaged_instance_is_refused(folder, edit, message):
