@@ -58,14 +58,15 @@ class DDQN(Learner):
         self._latest["learning_rate"] = rate = self._options.learning_rate * (1 - progress)
         self._optimizer.param_groups[0]["lr"] = rate
         self._collect(epsilon)
-        self._update()
+        self._update(self._options.gap_increase * progress)
 
     def _collect(self, epsilon: float) -> None:
         simulator, buffers = self._simulator, self._simulator.buffers
         observations = buffers.observations[..., : len(self._columns)].copy()
-        actions = choose(self.online, observations, buffers.masks)
+        masks = buffers.masks.copy()
+        actions = choose(self.online, observations, masks)
         exploring = self._generator.random(actions.shape) < epsilon
-        actions[exploring] = random_allowed(buffers.masks[exploring], self._generator)
+        actions[exploring] = random_allowed(masks[exploring], self._generator)
         finished = simulator.step(actions)
         self.steps += simulator.num_worlds
 
@@ -74,11 +75,11 @@ class DDQN(Learner):
         discounts = self._options.gamma**buffers.elapsed * ~buffers.terminated
         discounts = np.broadcast_to(discounts[:, None], rewards.shape)
         following = buffers.observations[..., : len(self._columns)]
-        self.replay.add(observations, following, buffers.masks, actions, rewards, discounts)
+        self.replay.add(observations, masks, following, buffers.masks, actions, rewards, discounts)
         if finished:  # only now, so that no row spans two episodes
             simulator.restart(simulator.finished)
 
-    def _update(self) -> None:
+    def _update(self, gap_increase: float) -> None:
         online, target, options = self.online, self.target, self._options
         batch = self.replay.sample(self._batch_rows, self._generator, self._device)
         with torch.no_grad():
@@ -90,7 +91,13 @@ class DDQN(Learner):
             if future.shape != rewards.shape:
                 rewards = rewards.sum(1, keepdim=True)
             wanted = rewards + batch.discounts[:, :1] * future
-        errors = online.value_of(online(batch.observations), batch.actions) - wanted
+        values = online(batch.observations)
+        taken = online.value_of(values, batch.actions)
+        with torch.no_grad():
+            # Advantage learning: marking worse actions further down keeps the best one the same,
+            # and stops noise from choosing between near ties, such as staying and dithering.
+            shortfall = online.value_of(values, online.best(values, batch.masks)) - taken
+        errors = taken - (wanted - gap_increase * shortfall)
         loss = errors.square().mean()
         if errors.shape[1] > 1:
             # The team's error is the sum of its couriers'. In a large fleet that sum is mostly

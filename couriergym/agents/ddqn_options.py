@@ -7,24 +7,26 @@ from couriergym.errors import check_number
 
 @dataclasses.dataclass(frozen=True)
 class DDQNOptions:
-    """Sizes count couriers: with 4 to a world, `num_envs=128` runs 32 worlds."""
+    """Sizes count couriers: with 4 to a world, `num_envs=256` runs 64 worlds."""
 
     gamma: float = 0.97  # per tick
-    learning_rate: float = 2e-3  # falls in a straight line to zero
+    learning_rate: float = 3e-3  # falls in a straight line to zero
     hidden_size: int = 128
     hidden_layers: int = 2
-    num_envs: int = 128  # stepped once for each update
+    num_envs: int = 256  # stepped once for each update
     batch_size: int = 256
-    replay_size: int = 200_000
+    replay_size: int = 500_000
     target_rate: float = 0.05  # how far the target network follows, per update
     max_grad_norm: float = 1.0  # 0 turns clipping off
-    epsilon_start: float = 0.2
-    epsilon_end: float = 0.02  # reached halfway through the budget
+    epsilon_start: float = 0.3
+    epsilon_end: float = 0.1  # reached halfway through the budget
+    gap_increase: float = 0.9  # advantage learning's share, reached at the end of the budget
     teammates: float = 3  # how many colleagues' errors a courier's update takes in
 
     def __post_init__(self) -> None:
         for name in "learning_rate", "target_rate", "epsilon_start", "epsilon_end":
             check_number(name, getattr(self, name), 0, 1)
+        check_number("gap_increase", self.gap_increase, 0, 0.99)
         check_number("gamma", self.gamma, 0, 0.9999)
         check_number("max_grad_norm", self.max_grad_norm, 0)
         check_number("teammates", self.teammates, 0)
@@ -36,4 +38,6 @@ class DDQNOptions:
 
 
 # A team's error is noisier than one courier's, and its gains come later.
-FLEET_OPTIONS = DDQNOptions(gamma=0.98, num_envs=512, batch_size=1024, replay_size=400_000)
+FLEET_OPTIONS = DDQNOptions(
+    gamma=0.98, num_envs=512, batch_size=1024, epsilon_start=0.2, epsilon_end=0.02
+)

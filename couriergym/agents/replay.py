@@ -13,6 +13,7 @@ class Batch(NamedTuple):
     """Each part is [rows, agents, ...]."""
 
     observations: Tensor
+    masks: Tensor
     next_observations: Tensor
     next_masks: Tensor
     actions: Tensor
@@ -22,7 +23,7 @@ class Batch(NamedTuple):
 
 class Replay:
     def __init__(self, capacity: int, agents: int, columns: int, actions: int) -> None:
-        self._widths = [columns, columns, actions, 1, 1, 1]
+        self._widths = [columns, actions, columns, actions, 1, 1, 1]
         # One array, so that a sample is one gather and one copy to the device.
         self.rows = np.zeros((capacity, agents, sum(self._widths)), np.float32)
         self.added = 0

@@ -43,7 +43,7 @@ class Optimal(Policy):
 
 
 def expected_return(setting: Setting) -> float:
-    """The exact mean return of `optimal`. With neither `can_reject` nor `can_roam`, it is `rule`."""
+    """The exact mean return of `optimal`: of `rule`, with neither `can_reject` nor `can_roam`."""
     # The table credits each accepted order with the penalty it avoids, so charge all of them.
     losses = setting.lost_penalty * setting.demand.order_rate * setting.horizon
     return float(solve(setting)[0].mean()) - losses
