@@ -66,7 +66,7 @@ class State(Mapping[str, Array]):
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Step:
-    """One step of a batch of worlds. On roads or on autopilot it can hold several events."""
+    """One action by every courier in a batch of worlds, and what came of it."""
 
     before: State
     after: State
@@ -83,19 +83,16 @@ class Step:
     def rejected(self) -> Array:
         return (self.actions == Action.REJECT) & ~self.forbidden
 
-    @cached_property
+    @property
     def accepted(self) -> Array:
         offered = self.before.couriers["status"] == CourierStatus.OFFERED
-        sets_off = (self.actions != Action.REJECT) & (self.actions != Action.STAY)
-        return read_only(offered & sets_off & ~self.forbidden)
+        return offered & (self.after.couriers["status"] > CourierStatus.OFFERED)
 
     @property
     def picked_up(self) -> Array:
-        fetching = self.accepted | (self.before.couriers["status"] == CourierStatus.FETCHING)
-        return fetching & (self.after.couriers["status"] != CourierStatus.FETCHING)
+        carrying = self.after.couriers["status"] == CourierStatus.CARRYING
+        return carrying & (self.before.couriers["status"] != CourierStatus.CARRYING)
 
     @property
     def delivered(self) -> Array:
-        # A step ends when an offer can be answered, so no courier starts a second order in it.
-        busy = self.accepted | (self.before.couriers["status"] >= CourierStatus.FETCHING)
-        return busy & (self.after.couriers["status"] < CourierStatus.FETCHING)
+        return (self.actions == Action.DROP_OFF) & ~self.forbidden

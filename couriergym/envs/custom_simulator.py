@@ -33,6 +33,7 @@ def read_function(name: str, given: Any) -> Callable[[Any], Any] | None:
 class CustomSimulator(CourierSimulator):
     def __init__(self, task: "CourierTask", num_worlds: int) -> None:
         self._built_in: Array | None = None  # the observations that the kernels write
+        self._skips_forced = False
         super().__init__(task, num_worlds)
         self._positions = {name: index for index, name in enumerate(self.columns)}
         if task.observation_function is not None:
@@ -58,6 +59,11 @@ class CustomSimulator(CourierSimulator):
     def _bind(self) -> None:
         super()._bind()
         self._advance_worlds, self.advance = self.advance, self._advance
+        if self.task.reward_function is not None:
+            # Forced actions are played from here instead, so that the function sees each of them
+            # and an episode earns the same with or without autopilot.
+            self._skips_forced |= self.worlds.rules["skip_forced"].item()
+            self.worlds.rules["skip_forced"] = False
 
     def _changing(self) -> list[Array]:
         return [*super()._changing(), *([] if self._built_in is None else [self._built_in])]
@@ -74,8 +80,26 @@ class CustomSimulator(CourierSimulator):
         return finished
 
     def _advance_rewarded(self, function: Callable[[Step], Any]) -> int:
+        finished = self._act_once(function)
+        if finished == BAD_ACTION or not self._skips_forced:
+            return finished
+        buffers, paused = self.buffers, self.worlds.clocks["finished"]
+        chosen, rewards, elapsed = map(np.copy, (buffers.actions, buffers.rewards, buffers.elapsed))
+        while not (waiting := self.finished | (buffers.masks.sum(-1) > 1).any(-1)).all():
+            paused[:] = waiting  # the kernel passes over a finished world
+            buffers.actions[:] = buffers.masks.argmax(-1)
+            try:
+                self._act_once(function)
+            finally:
+                paused[:] = self.finished
+            rewards += buffers.rewards
+            elapsed += buffers.elapsed
+        buffers.actions[:], buffers.rewards[:], buffers.elapsed[:] = chosen, rewards, elapsed
+        return int(paused.sum())
+
+    def _act_once(self, function: Callable[[Step], Any]) -> int:
         buffers, tallies = self.buffers, self.worlds.tallies
-        before, stood_still = self._state(_kept), self.finished
+        before, stood_still = self._state(_kept), self.worlds.clocks["finished"].copy()
         earned, lost = tallies["reward"].copy(), tallies["lost"].copy()
         finished = self._advance_worlds()
         if finished == BAD_ACTION:
@@ -121,9 +145,8 @@ class CustomSimulator(CourierSimulator):
 
 
 def _kept(array: Array) -> Array:
-    # As bytes, because numpy copies records one field at a time.
-    raw = array.view(np.uint8) if array.dtype.names else array
-    return np.ndarray(array.shape, array.dtype, raw.tobytes())
+    # Through bytes, because numpy copies records one field at a time.
+    return np.ndarray(array.shape, array.dtype, array.tobytes())
 
 
 def _store(name: str, values: Any, target: Array) -> None:

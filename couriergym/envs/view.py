@@ -10,6 +10,10 @@ from couriergym.envs.tasks import make_task
 from couriergym.errors import InputError
 
 
+class _RenderModeError(InputError, TypeError):
+    """Stable-Baselines3 asks for pictures unprompted, and does without only on a TypeError."""
+
+
 class SimulatorView:
     simulator: Simulator
     observation_names: tuple[str, ...]
@@ -19,7 +23,7 @@ class SimulatorView:
         self, env_id: str, num_worlds: int, render_mode: str | None, settings: dict[str, Any]
     ) -> None:
         if render_mode is not None:
-            raise InputError(f"render_mode must be None, not {render_mode!r}")
+            raise _RenderModeError(f"render_mode must be None, not {render_mode!r}")
         self.render_mode = render_mode
         self.simulator = make_task(env_id, **settings).simulator(num_worlds)
 
