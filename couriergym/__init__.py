@@ -19,6 +19,7 @@ _HOMES = {
     "load_policy": "experiments.policies",
     "make_task": "envs.tasks",
     "open_streets": "data.street_maps",
+    "replay": "experiments.replays",
     "train": "experiments.training",
 }
 __all__ = ["Action", "InputError", *_HOMES]

@@ -11,6 +11,7 @@ BASELINES = {
     "rule": "couriergym.envs.rule:Rule",
     "threshold": "couriergym.baselines.threshold:Threshold",
     "optimal": "couriergym.baselines.optimal:Optimal",
+    "nearest": "couriergym.baselines.nearest:Nearest",
 }
 
 

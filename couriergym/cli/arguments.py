@@ -29,13 +29,28 @@ def add_environment(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, metavar="S")
 
 
+def add_columns(parser: argparse.ArgumentParser) -> None:
+    meaning = "the heading under which your file has one of our columns"
+    parser.add_argument(
+        "--column", action="append", default=[], metavar="OURS=THEIRS", help=meaning
+    )
+
+
+def read_columns(pairs: list[str]) -> dict[str, str]:
+    return dict(map(_split, pairs))
+
+
+def _split(pair: str) -> tuple[str, str]:
+    key, equals, text = (part.strip() for part in pair.partition("="))
+    if not (key and equals):
+        raise InputError(f"expected KEY=VALUE, not {pair!r}")
+    return key, text
+
+
 def read_pairs(pairs: list[str]) -> dict[str, Any]:
     """`KEY=VALUE` arguments. `rewards.reject=-1` sets one entry of a table."""
     values: dict[str, Any] = {}
-    for pair in pairs:
-        key, equals, text = (part.strip() for part in pair.partition("="))
-        if not (key and equals):
-            raise InputError(f"expected KEY=VALUE, not {pair!r}")
+    for key, text in map(_split, pairs):
         try:
             value = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:

@@ -104,6 +104,7 @@ def read_instance(folder: Path, **term_changes: Any) -> Day:
     placed_at = orders.numbers("placement_time") * MINUTE
     rows = np.argsort(placed_at, kind="stable")
     return Day(
+        is_grubhub=True,
         name=folder.resolve().name,
         terms=terms,
         restaurants=Restaurants(np.array(restaurant_ids, object), restaurants.xy()),

@@ -1,6 +1,5 @@
 """The courier's seat as a simulator."""
 
-import dataclasses
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -50,16 +49,6 @@ def _start(worlds: Worlds, sight: Sight, buffers: Buffers, which: Array, starts:
             episode.start(world, starts)
             buffers.truncated[index] = False
             observe(world, sight, buffers.observations[index], buffers.masks[index])
-
-
-@dataclasses.dataclass(frozen=True, repr=False)
-class Snapshot:
-    """A saved state. Opaque, and for this process and its workers: it is not a file format."""
-
-    _identity: tuple[Any, ...]
-    _script: Array | None
-    _starts: Array
-    _contents: tuple[bytes, ...]
 
 
 class CourierSimulator(Simulator):
@@ -154,26 +143,14 @@ class CourierSimulator(Simulator):
             **{f"served_{band}": served[:, index] for index, band in enumerate(TRIP_BANDS)},
         }
 
-    def get_state(self) -> Snapshot:
-        self.require_started()
-        contents = tuple(array.tobytes() for array in self._changing())
-        return Snapshot(self._identity(), self._script, self._starts.copy(), contents)
+    def _context(self) -> tuple[Array | None, Array]:
+        return self._script, self._starts.copy()
 
-    def set_state(self, state: Snapshot) -> None:
-        if not isinstance(state, Snapshot):
-            raise InputError(f"set_state takes what get_state returned, not {type(state).__name__}")
-        if state._identity != self._identity():
-            raise InputError("this state was saved from an environment with other settings")
-        self._use_script(state._script, state._starts)
-        for array, content in zip(self._changing(), state._contents, strict=True):
-            array.reshape(-1).view(np.uint8)[:] = np.frombuffer(content, np.uint8)
-        self.started = True
+    def _use_context(self, context: tuple[Array | None, Array]) -> None:
+        self._use_script(*context)
 
     def _changing(self) -> list[Array]:
         return [*(getattr(self.worlds, name) for name in CHANGING), *self.buffers]
-
-    def _identity(self) -> tuple[Any, ...]:
-        return self.num_worlds, tuple(self.columns), self.task.fingerprint
 
 
 def courier_seat(simulator: Simulator, policy: str) -> CourierSimulator:

@@ -77,6 +77,14 @@ class CourierTask(Task):
     def default_episodes(self) -> int:
         return min(1000, max(10, 4000 // self.setting.num_couriers))
 
+    @property
+    def validation_episodes(self) -> int:
+        return max(2, 200 // self.setting.num_couriers)
+
+    @property
+    def worlds_at_once(self) -> int:
+        return max(1, 2048 // self.setting.num_couriers)
+
     def alone(self, order_rate: float) -> "CourierTask":
         """One courier of this fleet, who is offered orders at `order_rate`."""
         setting = self.setting.with_order_rate(order_rate)

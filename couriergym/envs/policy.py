@@ -20,6 +20,10 @@ class Policy(ABC):
     def act(self, observations: Array, masks: Array) -> Array:
         """Actions [worlds, agents], from observations and masks [worlds, agents, ...]."""
 
+    def skip_to_end(self) -> bool:
+        """Finish every episode as `act` would, if there is a quicker way; say whether there was."""
+        return False
+
 
 def random_allowed(masks: Array, generator: np.random.Generator) -> Array:
     """For each mask, one of its allowed actions, all equally likely."""
@@ -33,6 +37,8 @@ def play_out(
     buffers, finished = simulator.buffers, 0
     simulator.reset(seed)
     policy.start(simulator, seed)
+    if policy.skip_to_end():
+        return
     while finished < simulator.num_worlds:
         finished = simulator.step(policy.act(buffers.observations, buffers.masks))
         if watch is not None:

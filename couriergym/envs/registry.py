@@ -11,6 +11,7 @@ TASK_MAKERS = {
     "GridFleet-v0": "couriergym.envs.courier_tasks:grid_fleet",
     "Road-v0": "couriergym.envs.courier_tasks:road",
     "RoadFleet-v0": "couriergym.envs.courier_tasks:road_fleet",
+    "Dispatch-v0": "couriergym.envs.dispatch_task:dispatch",
 }
 FLEET_IDS = ("GridFleet-v0", "RoadFleet-v0")
 

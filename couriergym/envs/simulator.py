@@ -1,5 +1,6 @@
 """What every view, learner and evaluator steps: a batch of worlds behind a few arrays."""
 
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -30,6 +31,15 @@ class Buffers(NamedTuple):
     elapsed: Array  # float64[worlds], in ticks
     terminated: Array  # bool[worlds]
     truncated: Array  # bool[worlds]
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Snapshot:
+    """A saved state. Opaque, and for this process and its workers: it is not a file format."""
+
+    _identity: tuple[Any, ...]
+    _context: Any
+    _contents: tuple[bytes, ...]
 
 
 class Simulator(ABC):
@@ -138,11 +148,34 @@ class Simulator(ABC):
         """Each world's episode so far, `return` first. NaN where a score has no meaning yet."""
 
     @abstractmethod
-    def get_state(self) -> Any:
-        """A snapshot that `set_state` can return to, any number of times."""
+    def _changing(self) -> list[Array]:
+        """Every array that an episode changes."""
 
     @abstractmethod
-    def set_state(self, state: Any) -> None: ...
+    def _context(self) -> Any:
+        """What else a snapshot needs: whatever decides those arrays' shapes and meaning."""
+
+    @abstractmethod
+    def _use_context(self, context: Any) -> None: ...
+
+    def get_state(self) -> Snapshot:
+        """A snapshot that `set_state` can return to, any number of times."""
+        self.require_started()
+        contents = tuple(array.tobytes() for array in self._changing())
+        return Snapshot(self._identity(), self._context(), contents)
+
+    def set_state(self, state: Snapshot) -> None:
+        if not isinstance(state, Snapshot):
+            raise InputError(f"set_state takes what get_state returned, not {type(state).__name__}")
+        if state._identity != self._identity():
+            raise InputError("this state was saved from an environment with other settings")
+        self._use_context(state._context)
+        for array, content in zip(self._changing(), state._contents, strict=True):
+            array.reshape(-1).view(np.uint8)[:] = np.frombuffer(content, np.uint8)
+        self.started = True
+
+    def _identity(self) -> tuple[Any, ...]:
+        return self.num_worlds, tuple(self.columns), self.task.fingerprint
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not callable(value)}

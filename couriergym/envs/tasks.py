@@ -41,6 +41,16 @@ class Task(ABC):
     def default_episodes(self) -> int:
         """Enough for a narrow interval in a few seconds."""
 
+    @property
+    @abstractmethod
+    def validation_episodes(self) -> int:
+        """Few enough to score a learner many times as it trains."""
+
+    @property
+    @abstractmethod
+    def worlds_at_once(self) -> int:
+        """A batch that is quick to step and small in memory."""
+
     @abstractmethod
     def simulator(self, num_worlds: int = 1) -> Simulator: ...
 

@@ -9,7 +9,6 @@ from couriergym.errors import check_number
 from couriergym.world.compiled import Array
 
 MAX_EPISODES = 1_000_000
-_AGENTS_AT_ONCE = 2048
 
 Scores = dict[str, Array]  # one value per episode
 
@@ -20,7 +19,6 @@ def evaluate(
     """Episode i has the orders of `reset(seed=seed + i)`. A `label` shows progress."""
     check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
     check_number("seed", seed, 0, 1 << 63, whole=True)
-    at_once = max(1, _AGENTS_AT_ONCE // task.simulator().num_agents)
     batches, first = [], 0
     with tqdm(None, label, episodes, False, delay=1, disable=None if label else True) as bar:
 
@@ -28,7 +26,7 @@ def evaluate(
             bar.update(first + finished - bar.n)
 
         while first < episodes:
-            simulator = task.simulator(min(at_once, episodes - first))
+            simulator = task.simulator(min(task.worlds_at_once, episodes - first))
             play_out(policy, simulator, seed + first, show)
             batches.append(simulator.scores())
             first += simulator.num_worlds

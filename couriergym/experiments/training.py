@@ -22,7 +22,6 @@ from couriergym.experiments.statistics import means
 
 DEFAULT_SECONDS = 30
 CURVE_POINTS = 20
-_VALIDATION_AGENTS = 200
 _VALIDATION_SEED = derived_seed(0, "validation")  # the same episodes for every run
 
 
@@ -90,7 +89,7 @@ def train(
 def _learn(
     learner: Learner, task: Task, budget: Budget, run: Run, board: Board, label: str | None
 ) -> Curve:
-    episodes = max(2, _VALIDATION_AGENTS // task.simulator().num_agents)
+    episodes = task.validation_episodes
     curve: Curve = []
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
     with tqdm(None, label, CURVE_POINTS, bar_format=layout, disable=None if label else True) as bar:

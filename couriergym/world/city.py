@@ -1,5 +1,6 @@
 """A city: places, the edges between them, and travel times in whole clock units."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import IntEnum
@@ -15,6 +16,7 @@ NONE = -1
 class CityKind(IntEnum):
     GRID = 0
     ROADS = 1
+    PLANE = 2
 
 
 PLACE = record(
@@ -38,7 +40,8 @@ class Network(NamedTuple):
     kind: int
     places: Array  # PLACE[places]
     edges: Array  # EDGE[edges], grouped by the place they leave
-    times: Array  # int32[sites, places], from a place to a site; empty on a grid
+    times: Array  # int32[sites, places], from a place to a site; only on roads
+    speed: float = 1.0  # metres per clock unit; only on the plane
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Network":
         return self
@@ -49,7 +52,10 @@ def travel_time(network: Network, origin: int, target: int) -> int:
     start, end = network.places[origin], network.places[target]
     if network.kind == CityKind.GRID:
         return int(abs(start.x - end.x) + abs(start.y - end.y))
-    return int(network.times[end.site, origin])
+    if network.kind == CityKind.ROADS:
+        return int(network.times[end.site, origin])
+    east, north = start.x - end.x, start.y - end.y
+    return math.ceil(math.sqrt(east * east + north * north) / network.speed)
 
 
 class City(ABC):
@@ -87,7 +93,7 @@ class City(ABC):
     def default_weights(self) -> tuple[Array, Array]:
         """Each place's share of restaurant trade and of customers."""
 
-    def reaching(self, targets: Sequence[int]) -> "City":
+    def reaching(self, targets: Sequence[int] | Array) -> "City":
         """This city, with travel times to `targets` known."""
         return self
 

@@ -6,6 +6,7 @@ speed. Scratch space is passed in.
 
 import functools
 import hashlib
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -21,14 +22,21 @@ Record = Any  # one element of a structured array, whose fields compiled code re
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def record(**fields: Any) -> np.dtype[np.void]:
-    return np.dtype(list(fields.items()), align=True)
+def record(base: np.dtype[np.void] | None = None, /, **fields: Any) -> np.dtype[np.void]:
+    """A structured type with `fields`, after those of `base`."""
+    inherited = [] if base is None else [(name, base[name]) for name in base.names or ()]
+    return np.dtype([*inherited, *fields.items()], align=True)
 
 
 def inlined(function: Function) -> Function:
     """Compile a function that only other compiled functions call."""
     options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
     return cast(Function, numba.njit(**options)(function))
+
+
+def compiled(function: Function) -> Function:
+    """As `inlined`, for a long function with several callers, where copies would slow compiling."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def kernel(function: Function) -> Function:
@@ -50,6 +58,6 @@ def _fingerprint() -> str:
     digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         source = path.read_bytes()
-        if b"@inlined" in source or b"= record(" in source or b"(IntEnum)" in source:
+        if re.search(rb"@inlined|@compiled|= record\(|\(IntEnum\)", source):
             digest.update(source)
     return digest.hexdigest()[:12]

@@ -136,7 +136,7 @@ def act(world: World, index: int, action: int) -> float:
         drop_off(world, courier)
         return rules.drop_off
     edge = world.network.edges[courier.exits[action - FIRST_MOVE]]
-    travel(world, courier, edge.head, edge.time)
+    travel(courier, edge.head, now + edge.time)
     courier.reward_per_tick = (
         rules.idle_move if courier.status == CourierStatus.IDLE else rules.move
     )

@@ -139,6 +139,7 @@ class Day:
     start: datetime.datetime | datetime.time | None = None  # second 0, as far as it is known
     streets: StreetMap | None = None  # shares the day's xy
     notes: tuple[str, ...] = ()  # sentences on how the input was read
+    is_grubhub: bool = False
 
     def __post_init__(self) -> None:
         restaurant = self.orders.restaurant

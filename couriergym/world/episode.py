@@ -113,11 +113,11 @@ def _place_orders(world: World) -> None:
     if not world.rules.scripted:
         for _ in range(draw(arrivals.counts, clock)):
             restaurant = draw(arrivals.restaurants, clock)
-            place(world, restaurant, draw(arrivals.customers, clock))
+            place(world, restaurant, draw(arrivals.customers, clock), clock.now)
         return
     while clock.next_scripted < len(arrivals.script):
         order = arrivals.script[clock.next_scripted]
         if order.placed_at > clock.now:
             break
-        place(world, order.restaurant, order.customer)
+        place(world, order.restaurant, order.customer, clock.now)
         clock.next_scripted += 1

@@ -69,7 +69,7 @@ class RoadCity(City):
             total += weights[place] * self.network.times[self.network.places["site"][place]]
         return total
 
-    def reaching(self, targets: Sequence[int]) -> "RoadCity":
+    def reaching(self, targets: Sequence[int] | Array) -> "RoadCity":
         places, known = self.network.places.copy(), self.network.times
         wanted = np.unique(np.asarray(targets, np.int64))
         new = wanted[places["site"][wanted] == NONE]

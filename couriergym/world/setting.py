@@ -116,6 +116,7 @@ class Setting:
             "hub": self.demand.hub,
             "match_offers": self.offer_rule == "min_total",
             "scripted": scripted,
+            "keeps_orders": False,
             "skip_forced": self.autopilot or (self.num_couriers == 1 and not self.on_grid),
             "autopilot": self.autopilot,
             "can_reject": self.can_reject,

@@ -25,6 +25,7 @@ RULES = record(
     long_trip=np.float64,
     hub=np.int32,
     match_offers=np.bool_,  # offer_rule is "min_total"
+    keeps_orders=np.bool_,  # no slot is used twice, so the slots are the order log
     scripted=np.bool_,  # orders come from the script, and none are drawn
     can_reject=np.bool_,
     can_roam=np.bool_,  # move while idle

@@ -7,7 +7,7 @@ from couriergym.world.state import World
 
 
 @inlined
-def place(world: World, restaurant: int, customer: int) -> None:
+def place(world: World, restaurant: int, customer: int, placed_at: int) -> None:
     clock, tally = world.clock, world.tally
     trip = travel_time(world.network, restaurant, customer)
     tally.placed += 1
@@ -22,7 +22,7 @@ def place(world: World, restaurant: int, customer: int) -> None:
         tally.lost += 1
         return
     order = world.orders[slot]
-    order.placed_at, order.restaurant, order.customer = clock.now, restaurant, customer
+    order.placed_at, order.restaurant, order.customer = placed_at, restaurant, customer
     order.trip, order.status, order.rejections = trip, OrderStatus.WAITING, 0
     keep_open(world, slot)
 
@@ -75,8 +75,8 @@ def has_rejected(world: World, index: int, slot: int) -> bool:
 
 
 @inlined
-def travel(world: World, courier: Record, destination: int, time: int) -> None:
-    courier.place, courier.free_at = destination, world.clock.now + time
+def travel(courier: Record, destination: int, arrival: int) -> None:
+    courier.place, courier.free_at = destination, arrival
 
 
 @inlined
@@ -111,8 +111,9 @@ def make_idle(rules: Record, courier: Record) -> None:
 @inlined
 def _release(world: World, slot: int) -> None:
     order = world.orders[slot]
-    order.status, order.next = OrderStatus.GONE, world.clock.first_unused
-    world.clock.first_unused = slot
+    order.status = OrderStatus.GONE
+    if not world.rules.keeps_orders:
+        order.next, world.clock.first_unused = world.clock.first_unused, slot
 
 
 @inlined

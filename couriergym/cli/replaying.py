@@ -1,0 +1,41 @@
+"""`replay`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from couriergym.cli.arguments import (
+    Commands,
+    add_columns,
+    add_command,
+    add_pairs,
+    read_columns,
+    read_pairs,
+)
+from couriergym.cli.learning import POLICY_HELP
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "replay", "play a dispatcher through whole days", _replay)
+    parser.add_argument("policy", metavar="POLICY", help=POLICY_HELP)
+    parser.add_argument(
+        "scenario",
+        metavar="SCENARIO",
+        help="town, grid, streets, a folder with orders.csv and couriers.csv, or Grubhub instances",
+    )
+    add_columns(parser)
+    parser.add_argument(
+        "--city", metavar="MAP", help="a street map; without one, legs are straight"
+    )
+    add_pairs(parser, "--set", "another argument of Dispatch-v0")
+    parser.add_argument("--days", type=int, metavar="N", help="default: each recorded day, or one")
+    parser.add_argument("--seed", type=int, default=0, metavar="S")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="a new folder for the results")
+
+
+def _replay(arguments: Namespace) -> None:
+    from couriergym.experiments.replays import replay
+
+    given = {"columns": read_columns(arguments.column), "city": arguments.city}
+    settings = read_pairs(arguments.set) | {name: value for name, value in given.items() if value}
+    days, seed, out = arguments.days, arguments.seed, arguments.out
+    print(replay(arguments.policy, arguments.scenario, settings, days=days, seed=seed, out=out))

@@ -1,0 +1,167 @@
+"""The couriers that an order may be given to, and how the dispatcher sees them."""
+
+import math
+
+import numpy as np
+
+from couriergym.envs.simulator import Columns
+from couriergym.world.actions import OrderStatus
+from couriergym.world.city import NONE, travel_time
+from couriergym.world.compiled import Array, Record, compiled, inlined, record
+from couriergym.world.dispatch.routes import (
+    best_insertion,
+    is_idle,
+    is_on_shift,
+    pick_up_time,
+    try_route,
+    write_insertion,
+)
+from couriergym.world.dispatch.state import MAX_STOPS, DayWorld
+from couriergym.world.dispatch.ticks import least_delivery_time
+
+CANDIDATE = record(
+    courier=np.int32,  # NONE where there are too few
+    pick_up=np.int32,  # where in its queue the order's stops would go
+    drop_off=np.int32,
+    joins_bundle=np.bool_,
+    ride=np.int64,  # to the restaurant; with `picks_up_at`, the ranking
+    picks_up_at=np.int64,
+    added_cost=np.float64,
+)
+
+_MINUTES, _CAP = 10.0, 12.0
+_FLAG, _TIME, _SIGNED = (0.0, 1.0), (0.0, _CAP), (-_CAP, _CAP)
+ORDER_COLUMNS = {
+    "has_order": _FLAG,
+    "age": _TIME,
+    "until_ready": _SIGNED,
+    "until_promised": _SIGNED,
+    "trip_time": _TIME,
+    "tip": _TIME,
+    "delay_so_far": _SIGNED,
+    "idle_couriers": _FLAG,
+    "waiting_orders": _TIME,
+    "open_orders": _TIME,
+}
+CANDIDATE_COLUMNS = {
+    "available": _FLAG,
+    "added_delay": _SIGNED,
+    "added_work": _SIGNED,
+    "ride_time": _TIME,
+    "slack": _TIME,
+    "busy_for": _TIME,
+    "joins_bundle": _FLAG,
+    "shift_left": _SIGNED,
+}
+_NUM_ORDER, _NUM_EACH = len(ORDER_COLUMNS), len(CANDIDATE_COLUMNS)
+
+
+def columns(num_candidates: int) -> Columns:
+    return ORDER_COLUMNS | {
+        f"candidate_{rank}_{name}": bounds
+        for rank in range(num_candidates)
+        for name, bounds in CANDIDATE_COLUMNS.items()
+    }
+
+
+@compiled
+def list_candidates(world: DayWorld, slot: int, listed: Array) -> int:
+    """The couriers who could pick the order up soonest, then those with the shortest ride to it."""
+    order, count = world.orders[slot], 0
+    for position in range(world.clock.num_on_roster):
+        index = world.roster[position]
+        courier = world.couriers[index]
+        if not is_on_shift(world, courier) or courier.num_stops + 2 > MAX_STOPS:
+            continue
+        joins = _has_pick_up_at(world, courier, order.kitchen)
+        ride = 0 if joins else travel_time(world.network, courier.end_place, order.restaurant)
+        arrival = max(courier.expected_free_at if joins else courier.end_at, world.clock.now) + ride
+        time = pick_up_time(world.rules, arrival, order.expected_ready_at)
+        rank = count
+        while rank > 0 and (time, ride) < (listed[rank - 1].picks_up_at, listed[rank - 1].ride):
+            rank -= 1
+        if time <= courier.off_at and rank < len(listed):
+            count = min(count + 1, len(listed))
+            for later in range(count - 1, rank, -1):
+                listed[later] = listed[later - 1]
+            entry = listed[rank]
+            entry.courier, entry.picks_up_at, entry.ride, entry.joins_bundle = (
+                index,
+                time,
+                ride,
+                joins,
+            )
+    kept = 0
+    for rank in range(count):
+        entry = listed[rank]
+        courier = world.couriers[entry.courier]
+        entry.added_cost, entry.pick_up, entry.drop_off = best_insertion(world, courier, slot)
+        if entry.added_cost < math.inf:
+            listed[kept] = entry
+            kept += 1
+    for rank in range(kept, len(listed)):
+        listed[rank].courier = NONE
+    return kept
+
+
+@inlined
+def _has_pick_up_at(world: DayWorld, courier: Record, kitchen: int) -> bool:
+    for position in range(courier.num_stops):
+        stop = courier.stops[position]
+        if stop & 1 == 0 and world.orders[stop >> 1].kitchen == kitchen:
+            return True
+    return False
+
+
+@inlined
+def _scaled(world: DayWorld, time: float) -> float:
+    return max(-_CAP, min(time / (world.rules.units_per_minute * _MINUTES), _CAP))
+
+
+@compiled
+def observe(world: DayWorld, listed: Array, row: Array, mask: Array) -> None:
+    """Times are in tens of minutes, and counts per courier at work."""
+    slot, now = world.clock.in_hand, world.clock.now
+    for column in range(len(row)):
+        row[column] = 0.0
+    for rank in range(len(listed)):
+        mask[rank] = slot != NONE and listed[rank].courier != NONE
+    mask[len(listed)], mask[len(listed) + 1] = True, slot != NONE
+    if slot == NONE:
+        return
+    order = world.orders[slot]
+    least = least_delivery_time(world.rules, order)
+    row[0], row[1] = 1.0, _scaled(world, now - order.placed_at)
+    row[2] = _scaled(world, order.expected_ready_at - now)
+    row[3], row[4] = _scaled(world, order.promised_at - now), _scaled(world, order.trip)
+    row[5] = min(order.weight - 1, _CAP)
+    row[6] = _scaled(world, order.weight * (order.expected_at - least))
+    _see_load(world, row)
+    for rank in range(len(listed)):
+        entry, at = listed[rank], _NUM_ORDER + rank * _NUM_EACH
+        if entry.courier != NONE:
+            courier = world.couriers[entry.courier]
+            length = write_insertion(world, courier, slot, entry.pick_up, entry.drop_off)
+            _, end_at = try_route(world, courier, world.route, length)
+            free_at, half = max(courier.end_at, now), world.rules.pick_up_service // 2
+            row[at] = 1.0
+            row[at + 1] = _scaled(
+                world, entry.added_cost - order.weight * (least - order.placed_at)
+            )
+            row[at + 2], row[at + 3] = _scaled(world, end_at - free_at), _scaled(world, entry.ride)
+            row[at + 4] = _scaled(world, max(0, entry.picks_up_at - half - entry.ride - free_at))
+            row[at + 5], row[at + 6] = _scaled(world, free_at - now), entry.joins_bundle
+            row[at + 7] = _scaled(world, (courier.off_at - end_at) / 6)
+
+
+@inlined
+def _see_load(world: DayWorld, row: Array) -> None:
+    tally, working = world.tally, max(1, world.clock.num_on_roster)
+    idle, waiting, slot = 0, 0, world.clock.first_open
+    for position in range(world.clock.num_on_roster):
+        idle += is_idle(world.couriers[world.roster[position]])
+    while slot != NONE and waiting < _CAP * working:
+        waiting += world.orders[slot].status == OrderStatus.WAITING
+        slot = world.orders[slot].next
+    row[7], row[8] = idle / working, waiting / working
+    row[9] = min((tally.placed - tally.delivered - tally.lost) / working, _CAP)

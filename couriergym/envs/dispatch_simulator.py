@@ -1,0 +1,196 @@
+"""The dispatcher's seat as a simulator: one decision about one order at a time."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from couriergym.envs import candidates
+from couriergym.envs.candidates import CANDIDATE, list_candidates, observe
+from couriergym.envs.simulator import BAD_ACTION, Buffers, Simulator
+from couriergym.errors import InputError
+from couriergym.world.actions import OrderStatus
+from couriergym.world.city import NONE
+from couriergym.world.compiled import Array, bind, inlined, kernel
+from couriergym.world.day import Day, Outcome
+from couriergym.world.day_summary import UNDELIVERED_MINUTES
+from couriergym.world.dispatch import loading
+from couriergym.world.dispatch.placing import PlacedDay
+from couriergym.world.dispatch.routes import expect, insert
+from couriergym.world.dispatch.state import Days, DayWorld, day_at
+from couriergym.world.dispatch.ticks import lose, next_tick
+
+if TYPE_CHECKING:
+    from couriergym.envs.dispatch_task import DispatchTask
+
+FORBIDDEN_MINUTES = 1.0
+
+
+@inlined
+def _decide(world: DayWorld, listed: Array, action: int) -> None:
+    slot, postpone = world.clock.in_hand, len(listed)
+    if slot == NONE or world.orders[slot].status != OrderStatus.WAITING:
+        world.tally.forbidden += action != postpone
+        return
+    order = world.orders[slot]
+    if action < postpone and listed[action].courier != NONE:
+        insert(world, listed[action].courier, slot, listed[action].pick_up, listed[action].drop_off)
+    elif action > postpone:
+        world.tally.rejections += 1
+        lose(world, slot)
+    else:
+        world.tally.forbidden += action != postpone
+        if not world.clock.wakes_every_tick:
+            _expect_after_postponing(world, listed, order)
+
+
+@inlined
+def _expect_after_postponing(world: DayWorld, listed: Array, order: Any) -> None:
+    """The `delay` reward charges what the best candidate would cost, were it asked a tick later."""
+    least = listed[0].added_cost
+    for rank in range(len(listed)):
+        if listed[rank].courier != NONE:
+            least = min(least, listed[rank].added_cost)
+    first, rules = listed[0], world.rules
+    leaves_by = first.picks_up_at - rules.pick_up_service // 2 - first.ride
+    lost_time = max(0, world.clock.now + rules.tick - leaves_by)
+    expect(world, order, order.placed_at + int(least / order.weight) + lost_time)
+
+
+@inlined
+def _find_next_order(world: DayWorld, listed: Array) -> None:
+    """The next waiting order that someone could take, or for a planner the next tick."""
+    clock = world.clock
+    slot = NONE if clock.in_hand == NONE else world.orders[clock.in_hand].next
+    clock.in_hand = NONE
+    if clock.wakes_every_tick and not clock.finished:
+        next_tick(world)
+        return
+    while not clock.finished:
+        while slot != NONE:
+            if world.orders[slot].status == OrderStatus.WAITING and list_candidates(
+                world, slot, listed
+            ):
+                clock.in_hand = slot
+                return
+            slot = world.orders[slot].next
+        next_tick(world)
+        slot = clock.first_open
+
+
+@kernel
+def _step(days: Days, listed: Array, buffers: Buffers, which: Array, pays_delay: bool) -> int:
+    """Steps every world or, if any is marked in `which`, finds those their first decision."""
+    starting = False
+    for index in range(len(which)):
+        starting |= which[index]
+    for index in range(0 if starting else len(which)):
+        if not 0 <= buffers.actions[index, 0] < buffers.masks.shape[2]:
+            return BAD_ACTION
+    finished = 0
+    for index in range(len(which)):
+        world = day_at(days, index)
+        clock, tally, rules = world.clock, world.tally, world.rules
+        if which[index]:
+            _find_next_order(world, listed[index])
+            buffers.terminated[index] = False  # even a day with nothing to decide takes one step
+        elif starting:
+            continue
+        else:
+            began = clock.now
+            _decide(world, listed[index], buffers.actions[index, 0])
+            _find_next_order(world, listed[index])
+            earned = -(tally.delay if pays_delay else tally.wait) / rules.units_per_minute
+            earned -= FORBIDDEN_MINUTES * tally.forbidden * (not buffers.terminated[index])
+            paid = tally.reward
+            tally.reward = paid if buffers.terminated[index] else earned
+            buffers.rewards[index, 0] = tally.reward - paid
+            buffers.elapsed[index] = (clock.now - began) * rules.ticks_per_unit
+            buffers.terminated[index] = clock.finished
+            finished += clock.finished
+        observe(world, listed[index], buffers.observations[index, 0], buffers.masks[index, 0])
+    return finished
+
+
+class DispatchSimulator(Simulator):
+    """Actions: the candidates by rank, then postpone, then refuse."""
+
+    task: "DispatchTask"
+    seat = "dispatcher"
+
+    def __init__(self, task: "DispatchTask", num_worlds: int) -> None:
+        count, city = task.num_candidates, task.scenario.ground.city
+        super().__init__(task, num_worlds, 1, count + 2, candidates.columns(count))
+        self.postpone, self.refuse = count, count + 1
+        self.days = loading.make_days(num_worlds, task.scenario.room, city and city.network)
+        self.candidates = np.zeros((num_worlds, count), CANDIDATE)
+        self.placed: list[PlacedDay] = []  # the day in each world
+        self._episodes = np.zeros((num_worlds, 2), np.uint64)  # a seed, and the days begun with it
+        self._starting = np.zeros(num_worlds, bool)
+        self._bind()
+
+    def _bind(self) -> None:
+        arrays = self.days, self.candidates, self.buffers, self._starting
+        self.advance = bind(_step, *arrays, self.task.reward == "delay")
+
+    def _reset(self, seeds: Array | None, options: Mapping[str, Any]) -> None:
+        if "orders" in options or "couriers" in options:
+            raise InputError("Dispatch-v0 takes scripted orders as its scenario: a Day or a folder")
+        if seeds is not None:
+            self._episodes[:, 0], self._episodes[:, 1] = seeds, 0
+        self.placed = []
+        self.buffers.rewards[:] = self.buffers.elapsed[:] = 0
+        self.restart(np.ones(self.num_worlds, bool))
+
+    def restart(self, which: Array) -> None:
+        for index in np.flatnonzero(which):
+            seed, episode = self._episodes[index].tolist()
+            self._episodes[index, 1] += np.uint64(1)
+            self.placed[index : index + 1] = [self.task.scenario.day(seed, episode)]
+            noise = [seed, episode, 1]
+            loading.load(self.days, index, self.placed[index], self.task.conditions, noise)
+        if which.any():
+            self._starting[:] = which
+            self.advance()
+            self._starting[:] = False
+
+    def _reseed(self, seeds: Array) -> None:
+        self._episodes[:, 0] = seeds
+        for index in np.flatnonzero(~self.days.clocks["finished"]):
+            seed, placed = int(seeds[index]), self.placed[index]
+            kept, now = self.days.tallies["placed"][index], self.days.clocks["now"][index]
+            placed = self.task.scenario.continued(placed, kept, now * placed.unit, seed)
+            loading.load_orders(self.days, index, placed, self.task.conditions, [seed, 0, 1], kept)
+            self.placed[index] = placed
+
+    def scores(self) -> dict[str, Array]:
+        tallies = self.days.tallies
+        minutes = tallies["delivery_time"] / np.maximum(self.days.rules["units_per_minute"], 1e-9)
+        delivered, lost = tallies["delivered"], tallies["lost"]
+        with np.errstate(invalid="ignore"):
+            return {
+                "return": tallies["reward"].copy(),
+                "deliveries": delivered.copy(),
+                "lost_orders": lost.copy(),
+                "rejections": tallies["rejections"].copy(),
+                "click_to_door": minutes / delivered,
+                "penalised_click_to_door": (minutes + lost * UNDELIVERED_MINUTES)
+                / (delivered + lost),
+                "served_on_time": tallies["on_time"] / (delivered + lost),
+                "forbidden_actions": tallies["forbidden"].copy(),
+            }
+
+    def outcome(self, index: int = 0) -> tuple[Day, Outcome, Array]:
+        """A finished world's day, what came of it, and each order's trip in seconds."""
+        if not self.buffers.terminated[index]:
+            raise InputError("the day is not over yet")
+        return self.placed[index].day, *loading.read_outcome(self.days, index, self.placed[index])
+
+    def _changing(self) -> list[Array]:
+        return [*self.days[1:], self.candidates, self._episodes, *self.buffers]
+
+    def _context(self) -> tuple[PlacedDay, ...]:
+        return tuple(self.placed)
+
+    def _use_context(self, context: tuple[PlacedDay, ...]) -> None:
+        self.placed = list(context)

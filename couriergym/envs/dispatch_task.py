@@ -1,0 +1,70 @@
+"""`Dispatch-v0`: its settings and defaults."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from couriergym.envs.dispatch_simulator import DispatchSimulator
+from couriergym.envs.scenarios import READING, TERMS, Scenario, open_scenario
+from couriergym.envs.tasks import Task, with_defaults
+from couriergym.errors import check_choice, check_number
+from couriergym.world.dispatch.loading import Conditions
+
+REWARDS = ("wait", "delay")
+_DEFAULTS = (
+    {"scenario": "town", "num_candidates": 6, "reward": "wait"}
+    | vars(Conditions())
+    | dict.fromkeys(("city", "num_orders", "num_couriers", *READING, *TERMS))
+)
+_ORDERS_SCORED = 60_000
+
+
+@dataclasses.dataclass(eq=False)
+class DispatchTask(Task):
+    env_id: str
+    settings: dict[str, Any]
+    scenario: Scenario
+    conditions: Conditions
+    num_candidates: int
+    reward: str
+    notes: tuple[str, ...] = ()
+
+    @property
+    def reward_scale(self) -> float:
+        return 10.0
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        return f"{self.scenario.digest()} {self.conditions} {self.num_candidates} {self.reward}"
+
+    @property
+    def default_episodes(self) -> int:
+        return self.scenario.num_days or max(
+            2, min(100, 2 * _ORDERS_SCORED // self.scenario.room.orders)
+        )
+
+    @property
+    def worlds_at_once(self) -> int:
+        return max(1, _ORDERS_SCORED // self.scenario.room.orders)
+
+    @property
+    def validation_episodes(self) -> int:
+        return min(self.scenario.num_days or 8, 8)
+
+    def simulator(self, num_worlds: int = 1) -> DispatchSimulator:
+        return DispatchSimulator(self, num_worlds)
+
+
+def dispatch(env_id: str, given: Mapping[str, Any]) -> DispatchTask:
+    settings = with_defaults(env_id, given, _DEFAULTS)
+    conditions = Conditions(
+        tick_seconds=check_number("tick_seconds", settings["tick_seconds"], 1, 3600),
+        tip_scale=check_number("tip_scale", settings["tip_scale"], 0.001),
+        preparation_noise=check_number("preparation_noise", settings["preparation_noise"], 0, 2),
+        travel_noise=check_number("travel_noise", settings["travel_noise"], 0, 2),
+    )
+    candidates = check_number("num_candidates", settings["num_candidates"], 1, 64, whole=True)
+    reward = check_choice("reward", settings["reward"], REWARDS)
+    scenario = open_scenario(settings)
+    return DispatchTask(env_id, settings, scenario, conditions, candidates, reward, scenario.notes)

@@ -1,0 +1,110 @@
+"""`replay`: play a dispatcher through whole days, and write down what happened."""
+
+import dataclasses
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from couriergym.envs.dispatch_task import DispatchTask
+from couriergym.envs.policy import Policy, play_out
+from couriergym.envs.tasks import make_task
+from couriergym.errors import InputError, check_number
+from couriergym.experiments import files
+from couriergym.experiments.policies import as_policy
+from couriergym.experiments.tables import format_table
+from couriergym.experiments.training import one_thread
+from couriergym.world.day import Day, Outcome
+from couriergym.world.day_summary import summarise
+
+
+@dataclasses.dataclass(frozen=True)
+class ReplayedDay:
+    day: Day
+    outcome: Outcome
+    summary: dict[str, Any]  # its row of summary.csv
+
+
+@dataclasses.dataclass(frozen=True)
+class Replay:
+    days: list[ReplayedDay]
+
+    @property
+    def summary(self) -> list[dict[str, Any]]:
+        return [day.summary for day in self.days]
+
+    def mean(self, name: str) -> float:
+        """A summary column's mean over the days."""
+        return sum(row[name] for row in self.summary) / len(self.days)
+
+    def __str__(self) -> str:
+        title = f"mean of {len(self.days)} days" if len(self.days) > 1 else self.days[0].day.name
+        names = [name for name in self.summary[0] if name != "day"]
+        cells = [[name.replace("_", " "), _figure(name, self.mean(name))] for name in names]
+        return format_table([["", title], *cells])
+
+
+def replay(
+    policy: Any,
+    scenario: Any,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    days: int | None = None,
+    seed: int = 0,
+    out: files.PathLike | None = None,
+) -> Replay:
+    """Play `policy` through `scenario`, with any other `settings` of `Dispatch-v0`.
+
+    Every recorded day is played once, or one synthetic day, unless `days` says how many. The new
+    folder `out` gets summary.csv and the order log; with several days, a folder for each.
+    """
+    if out is not None:
+        files.require_unused(out)
+    player = as_policy(policy)
+    task = make_task("Dispatch-v0", **{**(settings or {}), "scenario": scenario})
+    assert isinstance(task, DispatchTask)
+    count = (task.scenario.num_days or 1) if days is None else days
+    count = check_number("days", count, 1, 100_000, whole=True)
+    check_number("seed", seed, 0, 1 << 63, whole=True)
+    try:
+        player.start(task.simulator(), seed)
+    except InputError as error:
+        raise InputError(f"{policy} cannot replay this: {error}") from None
+    with one_thread():
+        played = play_days(player, task, count, seed)
+        result = Replay(list(tqdm(played, "replay", count, False, delay=1, disable=None)))
+    if out is not None:
+        _write(result, files.claim(out))
+    return result
+
+
+def play_days(policy: Policy, task: DispatchTask, count: int, seed: int) -> Iterator[ReplayedDay]:
+    for first in range(0, count, task.worlds_at_once):
+        simulator = task.simulator(min(task.worlds_at_once, count - first))
+        play_out(policy, simulator, seed + first)
+        for index in range(simulator.num_worlds):
+            day, outcome, trips = simulator.outcome(index)
+            yield ReplayedDay(day, outcome, {"day": day.name} | summarise(day, outcome, trips))
+
+
+def _write(result: Replay, out: Path) -> None:
+    from couriergym.data.grubhub import write_solution
+    from couriergym.data.order_log import write_order_log
+
+    files.write_csv(out / "summary.csv", result.summary)
+    names = [re.sub(r"[^\w-]+", "_", played.day.name) for played in result.days]
+    if len(set(names)) < len(names):
+        names = [f"{name}-{number + 1}" for number, name in enumerate(names)]
+    for name, played in zip(names, result.days, strict=True):
+        folder = out if len(names) == 1 else files.claim(out / name)
+        write_order_log(played.day, played.outcome, folder)
+        if played.day.is_grubhub:
+            write_solution(played.day, played.outcome, folder)
+
+
+def _figure(name: str, value: float) -> str:
+    if "share" in name or name == "utilisation":
+        return f"{value:.2%}"
+    return f"{value:,.0f}" if value.is_integer() else f"{value:,.2f}"

@@ -1,0 +1,59 @@
+"""Gives a day's restaurants, couriers and customers their places in a city, or on the plane."""
+
+import dataclasses
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from couriergym.world.city import City
+from couriergym.world.compiled import Array
+from couriergym.world.day import Day
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class PlacedDay:
+    day: Day
+    unit: float  # seconds in one unit of the clock
+    xy: Array  # of every place, in metres
+    restaurants: Array  # places, as are the next two
+    starts: Array
+    customers: Array
+
+    def units(self, seconds: ArrayLike) -> Array:
+        """Rounded up, so that nothing is known or ready early."""
+        return np.ceil(np.asarray(seconds) / self.unit - 1e-6)
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "PlacedDay":
+        return self
+
+
+class Plane:
+    """The open plane: every point is its own place, and legs are straight."""
+
+    city: City | None = None
+
+    def place(self, day: Day) -> PlacedDay:
+        xy = _points(day)
+        return _split(day, day.terms.time_step, xy, np.arange(len(xy)))
+
+
+class Snapped(Plane):
+    """A grid or a street map: every point moves to the nearest of the city's `sites`."""
+
+    def __init__(self, city: City, xy: Array, unit: float, sites: Array) -> None:
+        from scipy.spatial import KDTree
+
+        self.city, self._xy, self._unit = city, xy, unit
+        self._sites, self._tree = sites, KDTree(xy[sites])
+
+    def place(self, day: Day) -> PlacedDay:
+        return _split(day, self._unit, self._xy, self._sites[self._tree.query(_points(day))[1]])
+
+
+def _points(day: Day) -> Array:
+    return np.concatenate([day.restaurants.xy, day.couriers.xy, day.orders.xy])
+
+
+def _split(day: Day, unit: float, xy: Array, places: Array) -> PlacedDay:
+    starts, customers = len(day.restaurants), len(day.restaurants) + len(day.couriers)
+    return PlacedDay(day, unit, xy, places[:starts], places[starts:customers], places[customers:])

@@ -1,0 +1,94 @@
+"""Synthetic days with a lunch and a dinner peak, in a town that stays the same."""
+
+import dataclasses
+
+import numpy as np
+
+from couriergym.world.compiled import Array
+from couriergym.world.day import HOUR, MINUTE, Couriers, Day, Orders, Restaurants, Terms
+
+_OPENS, _CLOSES = 10 * HOUR, 22 * HOUR
+_PEAKS = (
+    (0.35, 12.25 * HOUR, 0.75 * HOUR),
+    (0.45, 18.75 * HOUR, 1.0 * HOUR),
+)  # share, time, spread
+_SHIFTS = ((0.1, 10, 16), (0.27, 11, 14.5), (0.08, 14, 20), (0.38, 17, 21), (0.17, 17.5, 23))
+_ORDERS_PER_RESTAURANT = 12
+_RESTAURANTS_CONSIDERED = 12
+_CHOICE_METRES = 1200  # a restaurant's appeal falls by a factor of e over this distance
+_SHARE_TIPPING = 0.6
+
+
+class Town:
+    """Restaurants, each with its own popularity and pace, among homes with their own weights."""
+
+    def __init__(
+        self,
+        name: str,
+        xy: Array,
+        weights: tuple[Array, Array],
+        num_orders: int,
+        num_couriers: int,
+        terms: Terms,
+    ) -> None:
+        """`weights` are the restaurants' and the customers' at each point of `xy`."""
+        self.name, self.terms = name, terms
+        self.num_orders, self.num_couriers = num_orders, num_couriers
+        self._xy, self._homes = xy, weights[1]
+        generator, count = np.random.default_rng(0), max(3, num_orders // _ORDERS_PER_RESTAURANT)
+        places = generator.choice(len(xy), count, p=weights[0])
+        self.restaurants = Restaurants(_ids("r", count), xy[places])
+        self._popularity = generator.lognormal(0, 0.6, count)
+        self._pace = generator.uniform(8, 24, count) * MINUTE
+        self._order_ids = _ids("o", 2 * num_orders)
+
+    def day(self, seed: list[int]) -> Day:
+        generator, count = np.random.default_rng(seed), self.num_orders
+        placed_at = generator.uniform(_OPENS, _CLOSES, count)
+        peak = generator.choice(
+            3, count, p=[_PEAKS[0][0], _PEAKS[1][0], 1 - _PEAKS[0][0] - _PEAKS[1][0]]
+        )
+        for number, (_, centre, spread) in enumerate(_PEAKS):
+            placed_at[peak == number] = generator.normal(centre, spread, (peak == number).sum())
+        placed_at = np.sort(placed_at.clip(_OPENS, _CLOSES)).round()
+
+        customers = self._xy[generator.choice(len(self._xy), count, p=self._homes)]
+        considered = generator.integers(
+            len(self.restaurants), size=(count, _RESTAURANTS_CONSIDERED)
+        )
+        metres = np.linalg.norm(self.restaurants.xy[considered] - customers[:, None], axis=2)
+        appeal = np.log(self._popularity[considered]) - metres / _CHOICE_METRES
+        chosen = considered[
+            np.arange(count), (appeal + generator.gumbel(size=appeal.shape)).argmax(1)
+        ]
+        preparation = (self._pace[chosen] * generator.lognormal(0, 0.2, count)).round()
+        tips = (generator.random(count) < _SHARE_TIPPING) * generator.gamma(3, 1.2, count).round(2)
+        promised_at = placed_at + self.terms.target_click_to_door
+        ids = self._order_ids[:count]
+        orders = Orders(
+            ids, chosen, customers, placed_at, placed_at + preparation, promised_at, tips
+        )
+        return Day(self.name, self.terms, self.restaurants, orders, self._shifts(generator))
+
+    def continued(self, day: Day, kept: int, now: float, seed: list[int]) -> Day:
+        """`day` with its first `kept` orders, and then another day's from `now` on."""
+        other = self.day(seed).orders
+        later = np.flatnonzero(other.placed_at > now)[: len(self._order_ids) - kept]
+        columns = {
+            name: np.concatenate([values[:kept], vars(other)[name][later]])
+            for name, values in vars(day.orders).items()
+        }
+        columns["ids"] = self._order_ids[: kept + len(later)]
+        return dataclasses.replace(day, orders=Orders(**columns))
+
+    def _shifts(self, generator: np.random.Generator) -> Couriers:
+        count, (shares, on_hours, off_hours) = self.num_couriers, np.array(_SHIFTS).T
+        kind = np.searchsorted(np.cumsum(shares), (np.arange(count) + 0.5) / count)
+        shift = (generator.integers(-2, 3, count) * 15 * MINUTE).astype(float)
+        starts = self._xy[generator.choice(len(self._xy), count, p=self._homes)]
+        on_at, off_at = on_hours[kind] * HOUR + shift, off_hours[kind] * HOUR + shift
+        return Couriers(_ids("c", count), starts, on_at, off_at)
+
+
+def _ids(prefix: str, count: int) -> Array:
+    return np.array([f"{prefix}{number + 1}" for number in range(count)], object)

@@ -1,0 +1,123 @@
+"""A day's clock. Between two ticks couriers drive; at each, orders come and go."""
+
+from couriergym.world.actions import CourierStatus, OrderStatus
+from couriergym.world.city import NONE
+from couriergym.world.compiled import Record, compiled, inlined
+from couriergym.world.dispatch.driving import drive
+from couriergym.world.dispatch.routes import after, delivery_time, expect, is_idle, refresh
+from couriergym.world.dispatch.state import DayWorld
+from couriergym.world.transitions import keep_open, lapse, place
+
+
+@compiled
+def next_tick(world: DayWorld) -> None:
+    clock, tally = world.clock, world.tally
+    until = _next_time(world)
+    tally.wait += clock.open_weight * (until - clock.now)
+    _drive_roster(world, until)
+    clock.now = until
+    while clock.next_shift < world.rules.num_shifts:
+        if world.couriers[clock.next_shift].on_at > until:
+            break
+        world.roster[clock.num_on_roster] = clock.next_shift
+        clock.num_on_roster, clock.next_shift = clock.num_on_roster + 1, clock.next_shift + 1
+    _place_orders(world)
+    _age_orders(world)
+    if world.rules.uncertain:
+        _revise_couriers(world)
+    if tally.placed == tally.delivered + tally.lost:
+        clock.open_weight = 0.0  # rid of rounding
+        clock.finished = tally.placed == world.rules.num_orders
+
+
+@inlined
+def lose(world: DayWorld, slot: int) -> None:
+    """A waiting order is refused, or lapses."""
+    order = world.orders[slot]
+    lapse(world, slot)
+    world.clock.open_weight -= order.weight
+    world.tally.wait += order.weight * world.rules.lost_wait
+    expect(world, order, world.clock.now + world.rules.lost_wait)
+
+
+@inlined
+def _next_time(world: DayWorld) -> int:
+    """The next tick at which anything can happen."""
+    clock, tally, tick = world.clock, world.tally, world.rules.tick
+    is_quiet = tally.placed == tally.delivered + tally.lost < world.rules.num_orders
+    if not is_quiet or (clock.wakes_every_tick and clock.num_on_roster > 0):
+        return clock.now + tick
+    event = world.orders[tally.placed].placed_at
+    if clock.next_shift < world.rules.num_shifts:
+        event = min(event, world.couriers[clock.next_shift].on_at)
+    return max(clock.now + tick, -(-event // tick) * tick)
+
+
+@inlined
+def _drive_roster(world: DayWorld, until: int) -> None:
+    kept = 0
+    for position in range(world.clock.num_on_roster):
+        index = world.roster[position]
+        courier = world.couriers[index]
+        if not is_idle(courier):
+            drive(world, index, until)
+        if until <= courier.off_at or not is_idle(courier):
+            world.roster[kept] = index
+            kept += 1
+    world.clock.num_on_roster = kept
+
+
+@inlined
+def _place_orders(world: DayWorld) -> None:
+    clock, tally = world.clock, world.tally
+    while tally.placed < world.rules.num_orders:
+        order = world.orders[tally.placed]
+        if order.placed_at > clock.now:
+            break
+        place(world, order.restaurant, order.customer, order.placed_at)
+        order.expected_at = least_delivery_time(world.rules, order)
+        clock.open_weight += order.weight
+        tally.wait += order.weight * (clock.now - order.placed_at)
+
+
+@inlined
+def least_delivery_time(rules: Record, order: Record) -> int:
+    return delivery_time(rules, order, order.placed_at)
+
+
+@inlined
+def _age_orders(world: DayWorld) -> None:
+    """The open list holds orders until they are picked up. One lapses once it cannot be in time."""
+    clock, rules = world.clock, world.rules
+    slot = clock.first_open
+    clock.first_open = clock.last_open = NONE
+    while slot != NONE:
+        order = world.orders[slot]
+        following = order.next
+        if rules.uncertain:  # the kitchen says when the food is ready, and not before
+            is_ready = order.ready_at <= clock.now
+            order.expected_ready_at = (
+                order.ready_at if is_ready else max(order.expected_ready_at, clock.now)
+            )
+        if order.status == OrderStatus.WAITING:
+            if delivery_time(rules, order, clock.now) - order.placed_at > rules.longest_wait:
+                lose(world, slot)
+        if order.status != OrderStatus.GONE and order.status != OrderStatus.ON_BOARD:
+            keep_open(world, slot)
+        slot = following
+
+
+@inlined
+def _revise_couriers(world: DayWorld) -> None:
+    """A courier who is overdue is expected to finish its stop at any moment."""
+    for position in range(world.clock.num_on_roster):
+        courier = world.couriers[world.roster[position]]
+        if courier.status != CourierStatus.IDLE:
+            is_fetching = courier.status == CourierStatus.FETCHING
+            at_door = world.orders[courier.order].expected_hand_over
+            soonest = after(
+                world.clock.now, world.rules.pick_up_service if is_fetching else at_door
+            )
+            courier.expected_free_at = max(courier.expected_free_at, soonest)
+        if not is_idle(courier):
+            refresh(world, courier)
