@@ -12,6 +12,7 @@ BASELINES = {
     "threshold": "couriergym.baselines.threshold:Threshold",
     "optimal": "couriergym.baselines.optimal:Optimal",
     "nearest": "couriergym.baselines.nearest:Nearest",
+    "annealing": "couriergym.baselines.annealing:Annealing",
 }
 
 

@@ -48,6 +48,14 @@ def offer(world: World, courier: Record, slot: int, runner_up: int) -> None:
 
 
 @inlined
+def withdraw(world: World, courier: Record) -> None:
+    """Take back an offer, as if it had not been made."""
+    world.orders[courier.order].status = OrderStatus.WAITING
+    world.tally.offers -= 1
+    make_idle(world.rules, courier)
+
+
+@inlined
 def accept(world: World, courier: Record) -> None:
     world.orders[courier.order].status = OrderStatus.ACCEPTED
     courier.status = CourierStatus.FETCHING
