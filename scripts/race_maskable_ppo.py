@@ -1,7 +1,7 @@
 """Race `ddqn` and MaskablePPO to 90% of the gap on Grid-v0, and write results/race.csv.
 
 Both learning rates fall to zero over the budget, so each budget is a fresh run. Budgets grow by a
-fifth until one passes. Only learning is timed: CPU seconds, on one thread.
+tenth until one passes. Only learning is timed: CPU seconds, on one thread.
 """
 
 import statistics
@@ -18,7 +18,7 @@ from couriergym.envs.sb3 import NativeVecEnv
 from couriergym.experiments.files import write_csv
 
 SEEDS, GOAL = (0, 1, 2), 0.9
-BUDGETS = [round(50_000 * 1.2**rung) for rung in range(16)]
+BUDGETS = [round(30_000 * 1.1**rung) for rung in range(36)]
 EVALUATION_SEED = 2_000_000  # tuning trained on seeds 100 to 102, and scored from 500,000
 TASK = couriergym.make_task("Grid-v0")
 

@@ -5,25 +5,33 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from couriergym.agents.ddqn_options import FLEET_OPTIONS, DDQNOptions
+from couriergym.agents.ddqn_options import (
+    DISPATCH_OPTIONS,
+    FLEET_OPTIONS,
+    JOINT_OPTIONS,
+    DDQNOptions,
+)
 from couriergym.agents.learner import Learner
 from couriergym.agents.q_learning import QLearner, QLearningOptions
 from couriergym.agents.transfer import offer_rate
 from couriergym.envs.courier_tasks import CourierTask
+from couriergym.envs.dispatch_task import DispatchTask
 from couriergym.envs.tasks import Task
 from couriergym.errors import InputError, check_choice
 
-FLEET_AGENTS = ("ddqn-joint", "ddqn-fleet")
+FLEET_AGENTS = {"ddqn-joint": JOINT_OPTIONS, "ddqn-fleet": FLEET_OPTIONS}
 AGENTS = ("q-learning", "ddqn", *FLEET_AGENTS)
 
 
-def make_options(agent: str, changes: Mapping[str, Any]) -> Any:
+def make_options(agent: str, changes: Mapping[str, Any], task: Task | None = None) -> Any:
     """The agent's default options, with a user's `changes`."""
     defaults: Any
     if check_choice("agent", agent, AGENTS) == "q-learning":
         defaults = QLearningOptions()
+    elif isinstance(task, DispatchTask):
+        defaults = DISPATCH_OPTIONS
     else:
-        defaults = FLEET_OPTIONS if agent in FLEET_AGENTS else DDQNOptions()
+        defaults = FLEET_AGENTS.get(agent, DDQNOptions())
     for name in changes:
         check_choice(f"{agent} option", name, vars(defaults))
     return dataclasses.replace(defaults, **changes)
@@ -33,6 +41,8 @@ def training_task(agent: str, task: Task) -> Task:
     """Where `agent` practises in order to play `task`."""
     if agent in FLEET_AGENTS and not task.is_fleet:
         raise InputError(f"{agent} trains a fleet: use GridFleet-v0 or RoadFleet-v0")
+    if isinstance(task, DispatchTask):  # the same returns but for a constant, and paid sooner
+        return dataclasses.replace(task, reward="delay")
     if not isinstance(task, CourierTask):
         return task
     if not task.setting.on_grid:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.functional import mse_loss
 
 from couriergym.agents.ddqn_options import DDQNOptions
 from couriergym.agents.learner import Learner, derived_seed
@@ -20,6 +21,8 @@ from couriergym.agents.replay import Replay
 from couriergym.envs.policy import random_allowed
 from couriergym.envs.tasks import Task
 from couriergym.errors import InputError
+
+_STANDARDISE_AT = frozenset(2**power for power in range(7))
 
 
 class DDQN(Learner):
@@ -43,22 +46,33 @@ class DDQN(Learner):
         network = kind(self._columns, agents, actions, hidden, derived_seed(seed, "weights"))
         self.online = network.to(self._device)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
-        self._parameters = list(self.online.parameters())
-        self._target_parameters = list(self.target.parameters())
-        self._optimizer = torch.optim.Adam(self._parameters, options.learning_rate, fused=True)
-        capacity = max(self._simulator.num_worlds, options.replay_size // agents)
-        self.replay = Replay(capacity, agents, len(self._columns), actions)
+        self._weights = self.online.as_one_parameter()
+        self._target_weights = self.target.as_one_parameter()
+        self._optimizer = torch.optim.Adam([self._weights], options.learning_rate, fused=True)
+        capacity, worlds = options.replay_size // agents, self._simulator.num_worlds
+        self.replay = Replay(capacity, worlds, agents, len(self._columns), actions)
         self._batch_rows = max(1, options.batch_size // agents)
-        self._mean_reward = 0.0  # per agent per tick, in units of the task's reward scale
+        # Running means per step: of an agent's scaled reward, and of 1 less the discount.
+        self._mean_reward = self._mean_fade = 0.0
+        self._updates = 0
         self._latest: dict[str, Any] = {}
 
     def learn(self, progress: float, most_steps: int) -> None:
         start, end = self._options.epsilon_start, self._options.epsilon_end
         self._latest["epsilon"] = epsilon = start + (end - start) * min(1, 2 * progress)
-        self._latest["learning_rate"] = rate = self._options.learning_rate * (1 - progress)
+        # Bold while little is known, whatever the budget, and down to nothing by its end.
+        youth = 500 / (500 + self._updates)
+        rate = self._options.learning_rate * (1 - progress) * youth**0.5
+        self._latest["learning_rate"] = rate
         self._optimizer.param_groups[0]["lr"] = rate
         self._collect(epsilon)
-        self._update(self._options.gap_increase * progress)
+        self._updates += 1
+        # Ever more rarely, since each new scaling shifts what the network has learned.
+        if self._updates in _STANDARDISE_AT:
+            seen = self.replay.sample(4 * self._batch_rows, self._generator, self._device)
+            self.online.standardise(seen.observations)
+            self.target.standardise(seen.observations)
+        self._update(self._options.gap_increase * progress * (1 - youth / 2))
 
     def _collect(self, epsilon: float) -> None:
         simulator, buffers = self._simulator, self._simulator.buffers
@@ -71,8 +85,10 @@ class DDQN(Learner):
         self.steps += simulator.num_worlds
 
         rewards = buffers.rewards / self._reward_scale
-        self._mean_reward += 0.01 * (rewards.mean() - self._mean_reward * buffers.elapsed.mean())
-        discounts = self._options.gamma**buffers.elapsed * ~buffers.terminated
+        discounts = self._options.gamma**buffers.elapsed * self._options.gamma_per_step
+        discounts[buffers.terminated] = 0
+        self._mean_reward += 0.01 * (rewards.mean() - self._mean_reward)
+        self._mean_fade += 0.01 * (1 - discounts.mean() - self._mean_fade)
         discounts = np.broadcast_to(discounts[:, None], rewards.shape)
         following = buffers.observations[..., : len(self._columns)]
         self.replay.add(observations, masks, following, buffers.masks, actions, rewards, discounts)
@@ -86,36 +102,35 @@ class DDQN(Learner):
             best = online.best(online(batch.next_observations), batch.next_masks)
             future = target.value_of(target(batch.next_observations), best)
             # Taking out the mean reward leaves the network only the differences to learn.
-            usual = self._mean_reward / (1 - options.gamma)
-            rewards = batch.rewards - usual * (1 - batch.discounts)
+            usual = self._mean_reward / max(self._mean_fade, 1e-6)
+            rewards = batch.rewards.add(batch.discounts - 1, alpha=usual)
             if future.shape != rewards.shape:
                 rewards = rewards.sum(1, keepdim=True)
-            wanted = rewards + batch.discounts[:, :1] * future
+            wanted = rewards.addcmul_(batch.discounts[:, :1], future)
         values = online(batch.observations)
         taken = online.value_of(values, batch.actions)
         with torch.no_grad():
             # Advantage learning: marking worse actions further down keeps the best one the same,
             # and stops noise from choosing between near ties, such as staying and dithering.
             shortfall = online.value_of(values, online.best(values, batch.masks)) - taken
-        errors = taken - (wanted - gap_increase * shortfall)
-        loss = errors.square().mean()
-        if errors.shape[1] > 1:
+            wanted.sub_(shortfall, alpha=gap_increase)
+        loss, heads = mse_loss(taken, wanted), taken.shape[1]
+        if heads > 1:
             # The team's error is the sum of its couriers'. In a large fleet that sum is mostly
             # other couriers' luck, so each keeps its own error whole and a share of the rest.
-            share = min(1, options.teammates / (errors.shape[1] - 1))
-            loss = (1 - share) * loss + share * errors.sum(1).square().mean() / errors.shape[1]
+            share = min(1, options.teammates / (heads - 1))
+            loss = (1 - share) * loss + share * mse_loss(taken.sum(1), wanted.sum(1)) / heads
 
-        self._optimizer.zero_grad()
+        gradient = self._weights.grad
+        assert gradient is not None
+        gradient.zero_()
         loss.backward()
+        norm = gradient.norm()
         if options.max_grad_norm:
-            norm = torch.nn.utils.clip_grad_norm_(
-                self._parameters, options.max_grad_norm, foreach=True
-            )
-            self._latest["gradient_norm"] = norm
+            gradient /= (norm / options.max_grad_norm).clamp_(min=1)
         self._optimizer.step()
-        with torch.no_grad():
-            torch._foreach_lerp_(self._target_parameters, self._parameters, options.target_rate)
-        self._latest["loss"] = loss.detach()
+        self._target_weights.data.lerp_(self._weights.data, options.target_rate)
+        self._latest |= {"loss": loss.detach(), "gradient_norm": norm}
 
     def model(self) -> Model:
         weights = {name: value.cpu().numpy() for name, value in self.online.state_dict().items()}

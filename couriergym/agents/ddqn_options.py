@@ -10,21 +10,28 @@ class DDQNOptions:
     """Sizes count couriers: with 4 to a world, `num_envs=256` runs 64 worlds."""
 
     gamma: float = 0.97  # per tick
-    learning_rate: float = 3e-3  # falls in a straight line to zero
-    hidden_size: int = 128
-    hidden_layers: int = 2
+    gamma_per_step: float = 1.0  # a further discount, for steps that take no time
+    learning_rate: float = 0.02  # at the start
+    hidden_size: int = 160
+    hidden_layers: int = 1
     num_envs: int = 256  # stepped once for each update
-    batch_size: int = 256
+    batch_size: int = 512
     replay_size: int = 500_000
-    target_rate: float = 0.05  # how far the target network follows, per update
+    target_rate: float = 0.2  # how far the target network follows, per update
     max_grad_norm: float = 1.0  # 0 turns clipping off
-    epsilon_start: float = 0.3
+    epsilon_start: float = 0.5
     epsilon_end: float = 0.1  # reached halfway through the budget
     gap_increase: float = 0.9  # advantage learning's share, reached at the end of the budget
     teammates: float = 3  # how many colleagues' errors a courier's update takes in
 
     def __post_init__(self) -> None:
-        for name in "learning_rate", "target_rate", "epsilon_start", "epsilon_end":
+        for name in (
+            "gamma_per_step",
+            "learning_rate",
+            "target_rate",
+            "epsilon_start",
+            "epsilon_end",
+        ):
             check_number(name, getattr(self, name), 0, 1)
         check_number("gap_increase", self.gap_increase, 0, 0.99)
         check_number("gamma", self.gamma, 0, 0.9999)
@@ -39,5 +46,22 @@ class DDQNOptions:
 
 # A team's error is noisier than one courier's, and its gains come later.
 FLEET_OPTIONS = DDQNOptions(
-    gamma=0.98, num_envs=512, batch_size=1024, epsilon_start=0.2, epsilon_end=0.02
+    gamma=0.98,
+    learning_rate=8e-3,
+    hidden_size=112,
+    hidden_layers=2,
+    num_envs=512,
+    batch_size=1024,
+    target_rate=0.05,
+    gap_increase=0.5,
+    epsilon_start=0.2,
+    epsilon_end=0.02,
+)
+# A joint network learns each courier's routes apart, which goes faster on its own errors.
+JOINT_OPTIONS = dataclasses.replace(
+    FLEET_OPTIONS, teammates=0.5, target_rate=0.2, epsilon_start=0.4
+)
+# One decision among hundreds leaves almost no trace far ahead, so look only a little way.
+DISPATCH_OPTIONS = DDQNOptions(
+    gamma=0.9, gamma_per_step=0.3, num_envs=64, epsilon_start=0.3, epsilon_end=0.05, gap_increase=0
 )

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,12 +13,15 @@ from couriergym.errors import InputError, check_choice
 from couriergym.world.compiled import Array
 
 MAX_JOINT_ACTIONS = 1000  # three couriers
+_LEAST_DEVIATION = 0.1  # so that a column that is nearly constant is not blown up into noise
 
 
 class QNetwork(nn.Module):
     """A dueling network that every agent shares: each sees its own row and has its own value."""
 
     kind = "shared"
+    centre: Tensor
+    stretch: Tensor
 
     def __init__(
         self, columns: list[str], agents: int, actions: int, hidden: list[int], seed: int = 0
@@ -29,6 +33,8 @@ class QNetwork(nn.Module):
         with torch.random.fork_rng(devices=[]):  # leaves the user's own stream alone
             torch.default_generator.manual_seed(seed)
             self.layers = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
+        self.register_buffer("centre", torch.zeros(len(columns)))
+        self.register_buffer("stretch", torch.ones(len(columns)))
         self._weights = [(layer.weight, layer.bias) for layer in self.layers]
 
     def _shape(self) -> tuple[int, int, int]:
@@ -39,20 +45,38 @@ class QNetwork(nn.Module):
         names = "kind", "columns", "agents", "actions", "hidden"
         return {name: getattr(self, name) for name in names}
 
+    def as_one_parameter(self) -> nn.Parameter:
+        """Make the weights, and their gradients, views of one tensor.
+
+        These networks are so small that clipping or stepping costs by the tensor, not the weight.
+        """
+        whole = nn.Parameter(nn.utils.parameters_to_vector(self.parameters()).detach())
+        whole.grad, start = torch.zeros_like(whole), 0
+        for part in self.parameters():
+            span = slice(start, start := start + part.numel())
+            part.data, part.grad = whole.data[span].view_as(part), whole.grad[span].view_as(part)
+        return whole
+
+    def standardise(self, observations: Tensor) -> None:
+        """Scale inputs like these to a mean of 0 and a deviation of about 1."""
+        deviation, mean = torch.std_mean(observations, (0, 1), correction=0)
+        self.centre.copy_(mean)
+        self.stretch.copy_(1 / deviation.clamp_min(_LEAST_DEVIATION))
+
     def forward(self, observations: Tensor) -> Tensor:
         """Values [batch, heads, choices]."""
         inputs, _, choices = self._shape()
-        signal = observations.reshape(-1, inputs)
+        signal = (observations - self.centre).mul_(self.stretch).reshape(-1, inputs)
         for weight, bias in self._weights[:-1]:  # calling the modules costs more than their sums
             signal = nn.functional.linear(signal, weight, bias).relu_()
         signal = nn.functional.linear(signal, *self._weights[-1])
         signal = signal.view(len(observations), -1, choices + 1)
-        advantages = signal[..., 1:]
-        return advantages + (signal[..., :1] - advantages.mean(-1, keepdim=True))
+        state_value, advantages = signal.split([1, choices], -1)
+        return state_value + advantages
 
     def best(self, values: Tensor, masks: Tensor) -> Tensor:
         """The best allowed actions [batch, agents]."""
-        return values.masked_fill(masks == 0, -math.inf).argmax(-1)
+        return values.masked_fill(masks == 0, -math.inf).max(-1).indices
 
     def value_of(self, values: Tensor, actions: Tensor) -> Tensor:
         """What `actions` are worth [batch, heads]."""
@@ -61,7 +85,7 @@ class QNetwork(nn.Module):
     @torch.inference_mode()
     def greedy(self, observations: Array, masks: Array) -> Array:
         device = self._weights[0][0].device
-        values = self(torch.as_tensor(observations, device=device))
+        values = self.forward(torch.as_tensor(observations, device=device))
         return self.best(values, torch.as_tensor(masks, device=device)).cpu().numpy()
 
 
@@ -131,7 +155,10 @@ def choose(network: QNetwork, observations: Array, masks: Array) -> Array:
     """Greedy actions. Most of a road fleet is in mid-edge, and is spared the network."""
     if network.kind != "shared":
         return network.greedy(observations, masks)
-    actions, deciding = masks.argmax(-1), masks.sum(-1) > 1
+    deciding = masks @ np.ones(masks.shape[-1], np.float32) > 1  # far quicker than a short sum
+    if deciding.mean() > 0.9:
+        return network.greedy(observations, masks)
+    actions = masks.argmax(-1)
     if deciding.any():
         rows = observations[deciding][:, None], masks[deciding][:, None]
         actions[deciding] = network.greedy(*rows)[:, 0]

@@ -22,7 +22,8 @@ class Batch(NamedTuple):
 
 
 class Replay:
-    def __init__(self, capacity: int, agents: int, columns: int, actions: int) -> None:
+    def __init__(self, capacity: int, worlds: int, agents: int, columns: int, actions: int) -> None:
+        capacity = max(1, capacity // worlds) * worlds  # so that no step's rows wrap round
         self._widths = [columns, actions, columns, actions, 1, 1, 1]
         # One array, so that a sample is one gather and one copy to the device.
         self.rows = np.zeros((capacity, agents, sum(self._widths)), np.float32)
@@ -32,10 +33,10 @@ class Replay:
         return min(self.added, len(self.rows))
 
     def add(self, *parts: Array) -> None:
-        """Add rows, given the parts of a `Batch` in order."""
-        rows = np.concatenate([np.atleast_3d(part) for part in parts], axis=2, dtype=np.float32)
-        self.rows[(self.added + np.arange(len(rows))) % len(self.rows)] = rows
-        self.added += len(rows)
+        """Add a row for each world, given the parts of a `Batch` in order."""
+        start, count = self.added % len(self.rows), len(parts[0])
+        np.concatenate([np.atleast_3d(part) for part in parts], 2, self.rows[start : start + count])
+        self.added += count
 
     def sample(self, count: int, generator: np.random.Generator, device: torch.device) -> Batch:
         rows = self.rows.take(generator.integers(len(self), size=count), axis=0)

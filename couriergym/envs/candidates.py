@@ -39,13 +39,14 @@ ORDER_COLUMNS = {
     "trip_time": _TIME,
     "tip": _TIME,
     "delay_so_far": _SIGNED,
+    "least_added_delay": _SIGNED,
     "idle_couriers": _FLAG,
     "waiting_orders": _TIME,
     "open_orders": _TIME,
 }
 CANDIDATE_COLUMNS = {
     "available": _FLAG,
-    "added_delay": _SIGNED,
+    "extra_delay": _TIME,
     "added_work": _SIGNED,
     "ride_time": _TIME,
     "slack": _TIME,
@@ -105,6 +106,15 @@ def list_candidates(world: DayWorld, slot: int, listed: Array) -> int:
 
 
 @inlined
+def least_cost(listed: Array) -> float:
+    least = math.inf
+    for rank in range(len(listed)):
+        if listed[rank].courier != NONE:
+            least = min(least, listed[rank].added_cost)
+    return least
+
+
+@inlined
 def _has_pick_up_at(world: DayWorld, courier: Record, kitchen: int) -> bool:
     for position in range(courier.num_stops):
         stop = courier.stops[position]
@@ -136,6 +146,8 @@ def observe(world: DayWorld, listed: Array, row: Array, mask: Array) -> None:
     row[3], row[4] = _scaled(world, order.promised_at - now), _scaled(world, order.trip)
     row[5] = min(order.weight - 1, _CAP)
     row[6] = _scaled(world, order.weight * (order.expected_at - least))
+    cheapest = least_cost(listed)
+    row[7] = _scaled(world, cheapest - order.weight * (least - order.placed_at))
     _see_load(world, row)
     for rank in range(len(listed)):
         entry, at = listed[rank], _NUM_ORDER + rank * _NUM_EACH
@@ -145,9 +157,7 @@ def observe(world: DayWorld, listed: Array, row: Array, mask: Array) -> None:
             _, end_at = try_route(world, courier, world.route, length)
             free_at, half = max(courier.end_at, now), world.rules.pick_up_service // 2
             row[at] = 1.0
-            row[at + 1] = _scaled(
-                world, entry.added_cost - order.weight * (least - order.placed_at)
-            )
+            row[at + 1] = _scaled(world, entry.added_cost - cheapest)
             row[at + 2], row[at + 3] = _scaled(world, end_at - free_at), _scaled(world, entry.ride)
             row[at + 4] = _scaled(world, max(0, entry.picks_up_at - half - entry.ride - free_at))
             row[at + 5], row[at + 6] = _scaled(world, free_at - now), entry.joins_bundle
@@ -163,5 +173,5 @@ def _see_load(world: DayWorld, row: Array) -> None:
     while slot != NONE and waiting < _CAP * working:
         waiting += world.orders[slot].status == OrderStatus.WAITING
         slot = world.orders[slot].next
-    row[7], row[8] = idle / working, waiting / working
-    row[9] = min((tally.placed - tally.delivered - tally.lost) / working, _CAP)
+    row[8], row[9] = idle / working, waiting / working
+    row[10] = min((tally.placed - tally.delivered - tally.lost) / working, _CAP)

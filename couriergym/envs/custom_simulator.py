@@ -8,7 +8,7 @@ import numpy as np
 
 from couriergym.envs.courier_simulator import CourierSimulator
 from couriergym.envs.custom_inputs import State, Step, read_only
-from couriergym.envs.observations import FLEET_COLUMNS
+from couriergym.envs.fleet_observations import FLEET_COLUMNS
 from couriergym.envs.policy import random_allowed
 from couriergym.envs.rule import Rule
 from couriergym.envs.simulator import BAD_ACTION, Buffers

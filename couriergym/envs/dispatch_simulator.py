@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from couriergym.envs import candidates
-from couriergym.envs.candidates import CANDIDATE, list_candidates, observe
+from couriergym.envs.candidates import CANDIDATE, least_cost, list_candidates, observe
 from couriergym.envs.simulator import BAD_ACTION, Buffers, Simulator
 from couriergym.errors import InputError
 from couriergym.world.actions import OrderStatus
@@ -46,15 +46,12 @@ def _decide(world: DayWorld, listed: Array, action: int) -> None:
 
 @inlined
 def _expect_after_postponing(world: DayWorld, listed: Array, order: Any) -> None:
-    """The `delay` reward charges what the best candidate would cost, were it asked a tick later."""
-    least = listed[0].added_cost
-    for rank in range(len(listed)):
-        if listed[rank].courier != NONE:
-            least = min(least, listed[rank].added_cost)
-    first, rules = listed[0], world.rules
-    leaves_by = first.picks_up_at - rules.pick_up_service // 2 - first.ride
-    lost_time = max(0, world.clock.now + rules.tick - leaves_by)
-    expect(world, order, order.placed_at + int(least / order.weight) + lost_time)
+    """The `delay` reward charges the best candidate's cost now, and a deposit that grows with age.
+
+    Assigning the order gives the deposit back. Without it, a short-sighted learner never assigns.
+    """
+    deposit = world.clock.now + world.rules.tick - order.placed_at
+    expect(world, order, order.placed_at + int(least_cost(listed) / order.weight) + deposit)
 
 
 @inlined

@@ -15,7 +15,7 @@ REWARDS = ("wait", "delay")
 _DEFAULTS = (
     {"scenario": "town", "num_candidates": 6, "reward": "wait"}
     | vars(Conditions())
-    | dict.fromkeys(("city", "num_orders", "num_couriers", *READING, *TERMS))
+    | dict.fromkeys(("city", "max_speed_kmh", "num_orders", "num_couriers", *READING, *TERMS))
 )
 _ORDERS_SCORED = 60_000
 

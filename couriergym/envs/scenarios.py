@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from couriergym.data.days import is_grubhub_instance, open_day
+from couriergym.data.street_maps import open_streets
 from couriergym.errors import InputError, check_number
 from couriergym.world.compiled import Array
 from couriergym.world.day import MAX_ORDERS, MAX_SHIFTS, MINUTE, Day, Terms
@@ -81,12 +82,13 @@ class Synthetic(Scenario):
         couriers = max(5, orders // _ORDERS_PER_COURIER) if couriers is None else couriers
         couriers = check_number("num_couriers", couriers, 1, MAX_SHIFTS, whole=True)
         if name == "streets":
-            xy, weights = self._on_streets(settings["city"] or "generated")
-        elif settings["city"] is not None:
+            xy, weights = self._on_streets(settings)
+        elif settings["city"] is not None or settings["max_speed_kmh"] is not None:
             raise InputError(f'the {name} scenario has no street map; use scenario="streets"')
         elif name == "grid":
             city = GridCity(round(_DEFAULT_SIDE_METRES / Terms.metres_per_minute))
             xy, weights = city.xy * terms.metres_per_minute, city.default_weights()
+            terms = dataclasses.replace(terms, time_step=MINUTE)
             self.ground = Snapped(city, xy, MINUTE, np.arange(len(xy)))
         else:
             positions = np.random.default_rng(0).random((10_000, 2))
@@ -97,11 +99,13 @@ class Synthetic(Scenario):
         self.room = Room(2 * orders, couriers, len(self.town.restaurants))  # see `continued`
         self.notes = (f"The {name} scenario is synthetic: {orders:,} orders, {couriers:,} shifts.",)
 
-    def _on_streets(self, city: Any) -> tuple[Array, tuple[Array, Array]]:
-        from couriergym.data.street_maps import open_streets
+    def _on_streets(self, settings: dict[str, Any]) -> tuple[Array, tuple[Array, Array]]:
         from couriergym.world.roads import UNITS_PER_SECOND, RoadCity, thin_to_sites
 
-        self.streets = open_streets(city, _BICYCLE_KMH)
+        self.streets = open_streets(
+            "generated" if settings["city"] is None else settings["city"],
+            settings["max_speed_kmh"] or _BICYCLE_KMH,
+        )
         roads = RoadCity(self.streets)
         weights = thin_to_sites(*roads.default_weights(), seed=0)
         sites = np.flatnonzero(weights[0] + weights[1])
@@ -119,24 +123,23 @@ def open_scenario(settings: dict[str, Any]) -> Scenario:
     given = settings["scenario"]
     terms = {name: settings[name] for name in TERMS if settings[name] is not None}
     reading = {name: settings[name] for name in READING}
-    if isinstance(given, Scenario):
-        _refuse(
-            settings, (*TERMS, *READING, "city", "num_orders", "num_couriers"), "a ready scenario"
-        )
-        return given
     if isinstance(given, str) and given in BUILT_IN:
         _refuse(settings, READING, "a built-in scenario")
         return Synthetic(given, settings, Terms(**terms))
     _refuse(settings, ("num_orders", "num_couriers"), "a recorded day")
     listed = given if isinstance(given, list | tuple) else [given]
     if listed and all(isinstance(day, Day) for day in listed):
-        _refuse(settings, (*READING, "city"), "a Day")
+        _refuse(settings, (*READING, "city", "max_speed_kmh"), "a Day")
         changed = [dataclasses.replace(day.terms, **terms) for day in listed]
         return Recorded(
             [dataclasses.replace(d, terms=t) for d, t in zip(listed, changed, strict=True)]
         )
     folders = [folder for each in listed or [""] for folder in _folders(each)]
-    return Recorded([open_day(f, streets=settings["city"], **reading, **terms) for f in folders])
+    if settings["city"] is None:
+        _refuse(settings, ("max_speed_kmh",), "a day with no street map; set metres_per_minute")
+    city, fastest = settings["city"], settings["max_speed_kmh"]
+    streets = None if city is None else open_streets(city, fastest)
+    return Recorded([open_day(folder, streets=streets, **reading, **terms) for folder in folders])
 
 
 def _refuse(settings: dict[str, Any], names: tuple[str, ...], kind: str) -> None:

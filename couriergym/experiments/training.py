@@ -65,7 +65,7 @@ def train(
     budget, seed = Budget.of(seconds, steps), check_number("seed", seed, 0, whole=True)
     files.require_unused(out)
     task = as_task(env, settings)
-    chosen = make_options(agent, options or {})
+    chosen = make_options(agent, options or {}, task)
     practice = training_task(agent, task)
     learner = make_learner(agent, practice, seed, chosen, device)
     run = Run.create(

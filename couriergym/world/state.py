@@ -84,6 +84,7 @@ ORDER = record(
 SCRATCH = record(
     courier=np.int32,
     order=np.int32,
+    time=np.int64,
     # For the least-total matching:
     partner=np.int32,
     previous=np.int32,

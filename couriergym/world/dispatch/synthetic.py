@@ -50,7 +50,7 @@ class Town:
         )
         for number, (_, centre, spread) in enumerate(_PEAKS):
             placed_at[peak == number] = generator.normal(centre, spread, (peak == number).sum())
-        placed_at = np.sort(placed_at.clip(_OPENS, _CLOSES)).round()
+        placed_at = self._on_the_clock(np.sort(placed_at.clip(_OPENS, _CLOSES)))
 
         customers = self._xy[generator.choice(len(self._xy), count, p=self._homes)]
         considered = generator.integers(
@@ -61,7 +61,7 @@ class Town:
         chosen = considered[
             np.arange(count), (appeal + generator.gumbel(size=appeal.shape)).argmax(1)
         ]
-        preparation = (self._pace[chosen] * generator.lognormal(0, 0.2, count)).round()
+        preparation = self._on_the_clock(self._pace[chosen] * generator.lognormal(0, 0.2, count))
         tips = (generator.random(count) < _SHARE_TIPPING) * generator.gamma(3, 1.2, count).round(2)
         promised_at = placed_at + self.terms.target_click_to_door
         ids = self._order_ids[:count]
@@ -80,6 +80,9 @@ class Town:
         }
         columns["ids"] = self._order_ids[: kept + len(later)]
         return dataclasses.replace(day, orders=Orders(**columns))
+
+    def _on_the_clock(self, seconds: Array) -> Array:
+        return (seconds / self.terms.time_step).round() * self.terms.time_step
 
     def _shifts(self, generator: np.random.Generator) -> Couriers:
         count, (shares, on_hours, off_hours) = self.num_couriers, np.array(_SHIFTS).T
