@@ -12,6 +12,8 @@ BASELINES = {
     "threshold": "couriergym.baselines.threshold:Threshold",
     "optimal": "couriergym.baselines.optimal:Optimal",
     "nearest": "couriergym.baselines.nearest:Nearest",
+    "matching": "couriergym.baselines.matching:Matching",
+    "matching-repositioning": "couriergym.baselines.matching:MatchingWithRepositioning",
     "annealing": "couriergym.baselines.annealing:Annealing",
 }
 

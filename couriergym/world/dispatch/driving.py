@@ -8,7 +8,7 @@ import math
 
 from couriergym.world.actions import CourierStatus, OrderStatus
 from couriergym.world.city import NONE, travel_time
-from couriergym.world.compiled import Record, compiled, inlined
+from couriergym.world.compiled import Record, inlined
 from couriergym.world.dispatch.routes import after, bundle_at, expect, pick_up_time, refresh
 from couriergym.world.dispatch.state import DayWorld
 from couriergym.world.transitions import accept, drop_off, make_idle, pick_up, travel
@@ -16,7 +16,7 @@ from couriergym.world.transitions import accept, drop_off, make_idle, pick_up, t
 REPOSITIONS_PER_ORDER = 4  # the most that a day's log has room for, with as many per shift
 
 
-@compiled
+@inlined
 def drive(world: DayWorld, index: int, until: int) -> None:
     """Do what happens from now to `until`. Setting off just then waits for the dispatcher."""
     courier = world.couriers[index]
@@ -40,7 +40,7 @@ def drive(world: DayWorld, index: int, until: int) -> None:
 @inlined
 def next_departure(world: DayWorld, courier: Record) -> int:
     """When a courier that is between stops will set off for the first in its queue."""
-    earliest = max(courier.free_at, world.clock.now)
+    earliest = max(courier.expected_free_at, world.clock.now)  # exact between stops
     if courier.stops[0] & 1:
         return earliest
     _, ready_at = bundle_at(world, courier.stops, 0, courier.num_stops)

@@ -65,7 +65,7 @@ def expect(world: DayWorld, order: Record, delivered_at: int) -> None:
     order.expected_at = delivered_at
 
 
-@compiled
+@inlined
 def _walk(
     world: DayWorld, courier: Record, stops: Array, count: int, adopt: np.bool_
 ) -> tuple[float, int]:
@@ -109,7 +109,7 @@ def try_route(world: DayWorld, courier: Record, stops: Array, count: int) -> tup
     return _walk(world, courier, stops, count, np.False_)
 
 
-@inlined
+@compiled
 def refresh(world: DayWorld, courier: Record) -> None:
     """Bring what is expected of the courier's own queue up to date."""
     _walk(world, courier, courier.stops, courier.num_stops, np.True_)

@@ -1,0 +1,231 @@
+"""One tick of `matching`: match every order that nobody has set off for, and improve the match.
+
+A move takes an order out of its draft, with some orders of couriers who could have it instead, and
+puts each back where it costs least. That covers exchanges, chains, bundling and unbundling.
+"""
+
+import math
+
+import numpy as np
+
+from couriergym.baselines.matching_drafts import (
+    MOST_LOOSE,
+    SHORTLIST,
+    Desk,
+    cheapest_fit,
+    cost_of,
+    make_shortlist,
+    soonest_pick_up,
+)
+from couriergym.baselines.matching_outlook import look_ahead, remoteness
+from couriergym.world.actions import OrderStatus
+from couriergym.world.chance import uniform
+from couriergym.world.city import NONE
+from couriergym.world.compiled import Record, compiled, inlined
+from couriergym.world.dispatch.driving import next_departure
+from couriergym.world.dispatch.routes import LATE, set_route, write_insertion
+from couriergym.world.dispatch.state import DayWorld
+
+MOVES_PER_URGENT_ORDER = 25
+WORK_PER_URGENT_ORDER = 20_000  # ends each stage early where queues are long
+MOST_RIVALS = 4  # other drafts that a move takes orders from
+SHARE_TAKEN = 0.85
+LOSS = LATE / 100  # above any waiting, so that no order is given up for the others' speed
+_ROUNDING = 1e-3
+
+
+@compiled
+def replan(world: DayWorld, desk: Desk) -> None:
+    search = desk.search[0]
+    num_waiting = _list_movable(world, desk)
+    if search.num_urgent == 0:
+        return
+    search.random = np.uint64(world.clock.now)
+    _copy_queues(world, desk, num_waiting)
+    # In a hopeless rush nearly every order is urgent, so the fleet's size bounds the effort too.
+    effort = min(search.num_urgent, 2 + world.clock.num_on_roster // 4)
+    most_work = WORK_PER_URGENT_ORDER * effort
+
+    search.work = 0
+    for number in range(num_waiting - 1, -1, -1):  # older ones have been tried before
+        if search.work < most_work:
+            _move(world, desk, desk.movable[number], 0, np.False_)
+
+    search.work = 0
+    for number in range(MOVES_PER_URGENT_ORDER * effort):
+        if search.work < most_work:
+            among = search.num_urgent if number & 1 else search.num_movable
+            slot = desk.movable[_below(search, among)]
+            _move(world, desk, slot, 1 + _below(search, MOST_RIVALS), np.False_)
+
+    search.work = 0
+    for number in range(search.num_movable):  # rescue what is left, from beyond its shortlist
+        note = desk.notes[desk.movable[number]]
+        if note.holder == NONE and note.num_listed == SHORTLIST and search.work < most_work:
+            _move(world, desk, desk.movable[number], 0, np.True_)
+
+    for position in range(world.clock.num_on_roster):
+        draft = desk.drafts[position]
+        if draft.num_stops or world.couriers[draft.courier].num_stops:
+            set_route(world, draft.courier, draft.stops, draft.num_stops)
+
+
+@inlined
+def _below(search: Record, count: int) -> int:
+    return int(uniform(search) * count)
+
+
+@inlined
+def _list_movable(world: DayWorld, desk: Desk) -> int:
+    """Waiting orders, then those of couriers about to set off or running late, then the rest."""
+    search, count, num_waiting = desk.search[0], 0, 0
+    for group in range(3):
+        slot = world.clock.first_open
+        while slot != NONE:
+            if _group(world, world.orders[slot]) == group:
+                desk.movable[count] = slot
+                count += 1
+            slot = world.orders[slot].next
+        if group == 0:
+            num_waiting = count
+        elif group == 1:
+            search.num_urgent = count
+    search.num_movable = count
+    return num_waiting
+
+
+@inlined
+def _group(world: DayWorld, order: Record) -> int:
+    if order.status != OrderStatus.OFFERED:
+        return 0 if order.status == OrderStatus.WAITING else NONE
+    courier, next_tick = world.couriers[order.courier], world.clock.now + world.rules.tick
+    is_leaving = courier.stops[0] & 1 == 0 and next_departure(world, courier) < next_tick
+    return 1 if is_leaving or courier.cost > LATE / 2 else 2
+
+
+@inlined
+def _copy_queues(world: DayWorld, desk: Desk, num_waiting: int) -> None:
+    look_ahead(world, desk.outlook[0])
+    for number in range(num_waiting):
+        _note(world, desk, desk.movable[number], NONE)
+    for position in range(world.clock.num_on_roster):
+        draft, courier = desk.drafts[position], world.couriers[world.roster[position]]
+        draft.courier, draft.num_stops = world.roster[position], courier.num_stops
+        draft.position = position
+        draft.remoteness = remoteness(world, desk.outlook[0], courier.place)
+        for at in range(draft.num_stops):
+            stop = draft.stops[at] = courier.stops[at]
+            if stop & 1:
+                _note(world, desk, stop >> 1, position)
+        draft.cost = cost_of(world, desk, draft, draft.stops, draft.num_stops)
+
+
+@inlined
+def _note(world: DayWorld, desk: Desk, slot: int, holder: int) -> None:
+    note = desk.notes[slot]
+    note.remoteness = remoteness(world, desk.outlook[0], world.orders[slot].customer)
+    note.holder, note.num_listed = holder, NONE
+
+
+@inlined
+def _cost_of_losing(world: DayWorld, slot: int) -> float:
+    order = world.orders[slot]
+    return LOSS + order.weight * (world.clock.now - order.placed_at + world.rules.lost_wait)
+
+
+@compiled
+def _move(world: DayWorld, desk: Desk, slot: int, rivals: int, ask_everyone: np.bool_) -> None:
+    """Take the order out, with some from `rivals` drafts, and put all back. Undo it if worse."""
+    search, note = desk.search[0], desk.notes[slot]
+    search.num_loose = search.num_saved = 0
+    change = -_cost_of_losing(world, slot) if note.holder == NONE else 0.0
+    position = note.holder
+    _loosen(desk, slot)
+    if note.num_listed == NONE:
+        make_shortlist(world, desk, slot)
+    for _ in range(1 + (rivals if note.num_listed else 0)):
+        if position != NONE:
+            change += _take_from(world, desk, position)
+        position = desk.shortlists[slot, int(uniform(search) ** 2 * note.num_listed)].draft
+    for number in range(search.num_loose):
+        loose = desk.loose[number]
+        other = desk.loose[number + _below(search, search.num_loose - number)]
+        loose.slot, other.slot = other.slot, loose.slot
+        loose.holder, other.holder = other.holder, loose.holder
+        change += _put_back(world, desk, loose, ask_everyone)
+        if change > _ROUNDING:
+            _undo(desk)
+            return
+
+
+@inlined
+def _loosen(desk: Desk, slot: int) -> None:
+    search, note = desk.search[0], desk.notes[slot]
+    loose = desk.loose[search.num_loose]
+    loose.slot, loose.holder, note.holder = slot, note.holder, NONE
+    search.num_loose += 1
+
+
+@inlined
+def _take_from(world: DayWorld, desk: Desk, position: int) -> float:
+    search, draft, kept = desk.search[0], desk.drafts[position], 0
+    _save(desk, position)
+    for at in range(draft.num_stops):
+        stop = draft.stops[at]
+        note = desk.notes[stop >> 1]
+        if stop & 1 == 0 and note.holder != NONE and search.num_loose < MOST_LOOSE:
+            if uniform(search) < SHARE_TAKEN:
+                _loosen(desk, stop >> 1)
+        if note.holder != NONE:
+            draft.stops[kept] = stop
+            kept += 1
+    before, draft.num_stops = draft.cost, kept
+    draft.cost = cost_of(world, desk, draft, draft.stops, kept)
+    return draft.cost - before
+
+
+@inlined
+def _put_back(world: DayWorld, desk: Desk, loose: Record, ask_everyone: np.bool_) -> float:
+    """Put an order in the cheapest of its shortlist and its last holder. Returns the added cost."""
+    slot, former = loose.slot, loose.holder
+    note, listed = desk.notes[slot], desk.shortlists[slot]
+    if note.num_listed == NONE:
+        make_shortlist(world, desk, slot)
+    least, best, pick_up, drop_off = _cost_of_losing(world, slot), NONE, NONE, NONE
+    for number in range(world.clock.num_on_roster if ask_everyone else note.num_listed + 1):
+        if ask_everyone:
+            courier = world.couriers[world.roster[number]]
+            position, bound = number, soonest_pick_up(world, courier, world.orders[slot])[2]
+        elif number < note.num_listed:
+            position, bound = listed[number].draft, listed[number].least_cost
+            former = NONE if position == former else former
+        else:
+            position, bound = former, math.inf if former == NONE else 0.0
+        if bound < least:
+            added, first, second = cheapest_fit(world, desk, desk.drafts[position], slot)
+            if added < least:
+                least, best, pick_up, drop_off = added, position, first, second
+    if best != NONE:
+        _save(desk, best)
+        draft = desk.drafts[best]
+        draft.num_stops = write_insertion(world, draft, slot, pick_up, drop_off)
+        for at in range(draft.num_stops):
+            draft.stops[at] = world.route[at]
+        draft.cost, note.holder = draft.cost + least, best
+    return least
+
+
+@inlined
+def _save(desk: Desk, position: int) -> None:
+    search = desk.search[0]
+    desk.saved[search.num_saved] = desk.drafts[position]
+    search.num_saved += 1
+
+
+@inlined
+def _undo(desk: Desk) -> None:
+    search = desk.search[0]
+    for number in range(search.num_saved - 1, -1, -1):
+        desk.drafts[desk.saved[number].position] = desk.saved[number]
+    for number in range(search.num_loose):
+        desk.notes[desk.loose[number].slot].holder = desk.loose[number].holder
