@@ -38,7 +38,7 @@ class Annealing(Planner):
     def __init__(
         self,
         budget: int = 500,
-        cooling: float = 0.8,
+        cooling: float = 0.9,
         mutations: int = 200,
         seed: int = 0,
         keep_traces: int = 100,

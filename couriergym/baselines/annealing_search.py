@@ -129,12 +129,13 @@ def _anneal(plan: Plan, search: Search, courier: Record, slot: int) -> tuple[flo
     trace = search.traces[_new_trace(search, generations + 1)]
     cost, lowest, swaps, runs, stable_at = math.inf, math.inf, 0.0, 0, 0
     for generation in range(generations):
-        if generation == stable_at:  # every other run goes on from the best so far
-            if runs & 1:
-                _copy(search.fittest, child, count)
-            else:
+        if generation == stable_at:
+            if runs == 0:
                 _insert_at_random(plan, control, courier, slot)
                 _copy(plan.route, child, count)
+            else:  # the best so far, shaken out of its local optimum from the third run on
+                _copy(search.fittest, child, count)
+                _swap_stops(control, child, fixed, count, 0 if runs == 1 else genes)
             cost, swaps, runs = math.inf, float(genes), runs + 1
         else:
             _copy(parent, child, count)
@@ -179,6 +180,11 @@ def _swap_stops(control: Record, stops: Array, first: int, count: int, swaps: in
     for _ in range(swaps):
         one, other = _between(control, first, count), _between(control, first, count)
         stops[one], stops[other] = stops[other], stops[one]
+        # A full courier can reorder two orders only by swapping both pairs of stops at once.
+        if (stops[one] | stops[other]) & 1 == 0 and uniform(control) < 0.5:
+            one, other = find(stops, count, stops[one] + 1), find(stops, count, stops[other] + 1)
+            if one != NONE:
+                stops[one], stops[other] = stops[other], stops[one]
     for position in range(first + 1, count):
         if stops[position] & 1 == 0:
             early = find(stops, position, stops[position] + 1)
