@@ -49,6 +49,7 @@ class CourierTask(Task):
     notes: tuple[str, ...] = ()
     observation_function: Callable[[Any], Any] | None = None
     reward_function: Callable[[Any], Any] | None = None
+    painter = "couriergym.envs.drawing.courier_painter:CourierPainter"
 
     @property
     def is_custom(self) -> bool:
@@ -129,7 +130,7 @@ def _road_task(env_id: str, settings: dict[str, Any]) -> CourierTask:
     streets = open_streets(settings["city"], settings["max_speed_kmh"])
     city = RoadCity(streets)
     weights = thin_to_sites(*_weights(settings, city, (city.num_places,)), site_seed)
-    city = city.reaching(sum(weights).nonzero()[0])
+    city = city.reaching((weights[0] + weights[1]).nonzero()[0])
     demand = Demand(city, settings["order_rate"], *weights)
     if demand.mean_trip == 0:
         raise InputError(f"{city.name}: every restaurant and customer is at the same junction")

@@ -119,7 +119,8 @@ class DispatchSimulator(Simulator):
         count, city = task.num_candidates, task.scenario.ground.city
         super().__init__(task, num_worlds, 1, count + 2, candidates.columns(count))
         self.postpone, self.refuse = count, count + 1
-        self.days = loading.make_days(num_worlds, task.scenario.room, city and city.network)
+        network = None if city is None else city.network
+        self.days = loading.make_days(num_worlds, task.scenario.room, network)
         self.candidates = np.zeros((num_worlds, count), CANDIDATE)
         self.placed: list[PlacedDay] = []  # the day in each world
         self._episodes = np.zeros((num_worlds, 2), np.uint64)  # a seed, and the days begun with it
@@ -140,7 +141,7 @@ class DispatchSimulator(Simulator):
         self.restart(np.ones(self.num_worlds, bool))
 
     def restart(self, which: Array) -> None:
-        for index in np.flatnonzero(which):
+        for index in np.flatnonzero(which).tolist():
             seed, episode = self._episodes[index].tolist()
             self._episodes[index, 1] += np.uint64(1)
             self.placed[index : index + 1] = [self.task.scenario.day(seed, episode)]
@@ -153,7 +154,7 @@ class DispatchSimulator(Simulator):
 
     def _reseed(self, seeds: Array) -> None:
         self._episodes[:, 0] = seeds
-        for index in np.flatnonzero(~self.days.clocks["finished"]):
+        for index in np.flatnonzero(~self.days.clocks["finished"]).tolist():
             seed, placed = int(seeds[index]), self.placed[index]
             kept, now = self.days.tallies["placed"][index], self.days.clocks["now"][index]
             placed = self.task.scenario.continued(placed, kept, now * placed.unit, seed)

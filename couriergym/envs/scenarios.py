@@ -171,7 +171,11 @@ def _streets_of(days: list[Day], streets: StreetMap) -> Snapped:
         if day.streets is None or not np.array_equal(day.streets.xy, streets.xy):
             raise InputError("the days of one scenario must share one street map")
         placed = anywhere.place(day)
-        tables = {"restaurant": day.restaurants, "order": day.orders, "courier": day.couriers}
+        tables: dict[str, Any] = {
+            "restaurant": day.restaurants,
+            "order": day.orders,
+            "courier": day.couriers,
+        }
         for (kind, table), places in zip(
             tables.items(), (placed.restaurants, placed.customers, placed.starts), strict=True
         ):

@@ -19,7 +19,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Array = NDArray[Any]
 Record = Any  # one element of a structured array, whose fields compiled code reads by name
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
 
 
 def record(base: np.dtype[np.void] | None = None, /, **fields: Any) -> np.dtype[np.void]:
@@ -30,13 +31,12 @@ def record(base: np.dtype[np.void] | None = None, /, **fields: Any) -> np.dtype[
 
 def inlined(function: Function) -> Function:
     """Compile a function that only other compiled functions call."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(forceinline=True, **_INTERNAL)(function))
 
 
 def compiled(function: Function) -> Function:
     """As `inlined`, for a long function with several callers, where copies would slow compiling."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_INTERNAL)(function))
 
 
 def kernel(function: Function) -> Function:
@@ -55,7 +55,7 @@ def bind(function: Any, *arguments: Any) -> Callable[[], Any]:
 
 @functools.cache
 def _fingerprint() -> str:
-    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
+    digest = hashlib.sha256(str(vars(numba.config)["BOUNDSCHECK"]).encode())
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         source = path.read_bytes()
         if re.search(rb"@inlined|@compiled|= record\(|\(IntEnum\)", source):

@@ -1,7 +1,7 @@
 """The arrays that hold a batch of worlds. Times are clock units; NONE marks a missing index."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numba
 import numpy as np
@@ -110,6 +110,21 @@ class Worlds(NamedTuple):
 
 
 CHANGING = ("clocks", "tallies", "couriers", "orders", "rejected")
+
+
+class AnyWorld(Protocol):
+    """What the shared transitions need: a `World` has it, and so has a day's."""
+
+    @property
+    def network(self) -> Network: ...
+    @property
+    def rules(self) -> Record: ...
+    @property
+    def clock(self) -> Record: ...
+    @property
+    def tally(self) -> Record: ...
+    @property
+    def orders(self) -> Array: ...
 
 
 class World(NamedTuple):
