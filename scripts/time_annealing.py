@@ -20,11 +20,13 @@ def lunch(fleet: int, service_minutes: int) -> Task:
     kitchen, building = rng.integers(0, SITES, (2, ORDERS))
     tips = (rng.random(ORDERS) < 0.4) * rng.gamma(3, 3, ORDERS)
     times = placed, placed + 5 * MINUTE, placed + 40 * MINUTE
-    orders = Orders(range(ORDERS), kitchen, buildings[building], *times, tips)
+    orders = Orders(np.arange(ORDERS, dtype=object), kitchen, buildings[building], *times, tips)
     starts = buildings[rng.integers(0, SITES, fleet)]
-    shifts = Couriers(range(fleet), starts, np.zeros(fleet), np.full(fleet, 5 * HOUR))
+    shifts = Couriers(
+        np.arange(fleet, dtype=object), starts, np.zeros(fleet), np.full(fleet, 5 * HOUR)
+    )
     terms = Terms(258, pick_up_service=service, drop_off_service=service)
-    day = Day("lunch", terms, Restaurants(range(SITES), kitchens), orders, shifts)
+    day = Day("lunch", terms, Restaurants(np.arange(SITES, dtype=object), kitchens), orders, shifts)
     return make_task("Dispatch-v0", scenario=day)
 
 
