@@ -43,7 +43,7 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     # numba's cache sees neither edits to a callee in another file nor the bounds-check switch.
     # It names its files after the function, so the name carries both.
-    function.__qualname__ += f"_{_fingerprint()}"
+    function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename))}"
     return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
@@ -54,10 +54,12 @@ def bind(function: Any, *arguments: Any) -> Callable[[], Any]:
 
 
 @functools.cache
-def _fingerprint() -> str:
-    digest = hashlib.sha256(str(vars(numba.config)["BOUNDSCHECK"]).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source = path.read_bytes()
-        if re.search(rb"@inlined|@compiled|= record\(|\(IntEnum\)", source):
-            digest.update(source)
+def _fingerprint(path: Path) -> str:
+    """A digest of a source file and of every file of this package that it imports."""
+    source = path.read_text("utf-8")
+    digest = hashlib.sha256(f"{vars(numba.config)['BOUNDSCHECK']}{source}".encode())
+    for module, names in re.findall(r"^from couriergym\.(\S+) import (.*)", source, re.MULTILINE):
+        home = Path(__file__).parents[1].joinpath(*module.split("."))
+        for file in [home / name for name in names.split(", ")] if home.is_dir() else [home]:
+            digest.update(_fingerprint(file.with_suffix(".py")).encode())
     return digest.hexdigest()[:12]
