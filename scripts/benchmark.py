@@ -20,7 +20,7 @@ import pettingzoo
 import rware  # noqa: F401
 
 import couriergym
-from couriergym.experiments.files import write_csv
+from couriergym.data.files import write_csv
 
 BATCH = 1024
 ROUNDS = 7

@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
+from couriergym.data.files import write_csv
 from couriergym.experiments.comparison import compare
-from couriergym.experiments.files import write_csv
 from couriergym.experiments.training import train
 
 ENV, STEPS, EVALUATION_SEED = "GridFleet-v0", 500_000, 1_000_000

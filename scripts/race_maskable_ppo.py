@@ -14,8 +14,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import couriergym
 from couriergym.agents.catalogue import make_learner, make_options
+from couriergym.data.files import write_csv
 from couriergym.envs.sb3 import NativeVecEnv
-from couriergym.experiments.files import write_csv
 
 SEEDS, GOAL = (0, 1, 2), 0.9
 BUDGETS = [round(30_000 * 1.1**rung) for rung in range(36)]

@@ -3,8 +3,8 @@
 import itertools
 from pathlib import Path
 
+from couriergym.data import files
 from couriergym.envs.tasks import make_task
-from couriergym.experiments import files
 from couriergym.experiments.comparison import Comparison, compare
 from couriergym.experiments.training import train
 

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from couriergym.agents.models import Model
+from couriergym.data.files import PathLike, whole_file, write_csv
 from couriergym.envs.policy import Policy
 from couriergym.errors import InputError
-from couriergym.experiments.files import PathLike, whole_file, write_csv
 
 FORMAT = 1
 RECORD, WEIGHTS, CURVE, EVENTS = "run.json", "weights.npz", "curve.csv", "tensorboard"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from couriergym.experiments.files import write_csv
+from couriergym.data.files import write_csv
 from couriergym.experiments.statistics import bootstrap, estimate
 from couriergym.experiments.studies import Job
 from couriergym.world.compiled import Array

@@ -11,8 +11,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+from couriergym.data import files
 from couriergym.envs.tasks import make_task
-from couriergym.experiments import files
 from couriergym.experiments.evaluation import evaluate
 from couriergym.experiments.policies import as_policy
 from couriergym.experiments.statistics import means

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from couriergym.data import files
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Buffers, Simulator
 from couriergym.envs.tasks import Task, as_task
 from couriergym.errors import InputError
-from couriergym.experiments import files
 from couriergym.experiments.evaluation import evaluate
 from couriergym.experiments.policies import as_policy
 from couriergym.experiments.runs import plain
