@@ -21,6 +21,7 @@ _HOMES = {
     "open_streets": "data.street_maps",
     "replay": "experiments.replays",
     "train": "experiments.training",
+    "watch": "experiments.watching",
 }
 __all__ = ["Action", "InputError", *_HOMES]
 

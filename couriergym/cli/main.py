@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from couriergym import __version__
-from couriergym.cli import export, learning, replaying
+from couriergym.cli import export, learning, replaying, watching
 from couriergym.errors import InputError
 
 
@@ -18,6 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     learning.add_commands(commands)
     replaying.add_commands(commands)
+    watching.add_commands(commands)
     export.add_commands(commands)
     arguments = parser.parse_args(argv)
 

@@ -20,10 +20,10 @@ Infos = dict[str, dict[str, Any]]
 class FleetEnv(SimulatorView, ParallelEnv[str, Array, int]):
     def __init__(self, env_id: str, render_mode: str | None = None, **settings: Any) -> None:
         self._open(env_id, 1, render_mode, settings)
-        self.metadata = {"name": env_id, "render_modes": [], "is_parallelizable": True}
+        self.metadata = {**self.metadata, "name": env_id, "is_parallelizable": True}
         self.observation_names = tuple(self.simulator.columns)
         self.possible_agents = agent_names(self.simulator)
-        self.agents = []
+        self.agents: list[str] = []
         self.state_space = box(joint_columns(self.simulator))
         self.observation_spaces = dict.fromkeys(self.possible_agents, box(self.simulator.columns))
         self.action_spaces = {
@@ -92,7 +92,7 @@ class FleetEnv(SimulatorView, ParallelEnv[str, Array, int]):
         return dict(zip(agents, buffers.observations[0].copy(), strict=True)), infos
 
 
-class _TakingTurns(parallel_to_aec_wrapper):  # type: ignore[type-arg]
+class _TakingTurns(parallel_to_aec_wrapper):
     def step(self, action: Any) -> None:
         # The world steps only after the last turn, too late to tell who gave a bad action.
         if not self.truncations[self.agent_selection]:

@@ -7,27 +7,35 @@ import numpy as np
 from gymnasium import spaces
 
 from couriergym.envs.tasks import Task, as_task
-from couriergym.envs.view import box
+from couriergym.envs.view import RENDERING, Rendering, box
 from couriergym.errors import InputError
 from couriergym.world.compiled import Array
 
 try:
     from stable_baselines3.common.monitor import Monitor
-    from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, tile_images
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(f'{error}: install it with pip install ".[sb3]"') from None
 
+_MOST_WORLDS_DRAWN = 4
 
-class NativeVecEnv(VecEnv):
+
+class NativeVecEnv(Rendering, VecEnv):
     """Row `world * agents + agent` is one agent, so a fleet's couriers learn one shared policy."""
 
-    render_mode = None
-
-    def __init__(self, env: str | Task = "Grid-v0", num_worlds: int = 1, **settings: Any) -> None:
+    def __init__(
+        self,
+        env: str | Task = "Grid-v0",
+        num_worlds: int = 1,
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
         self.simulator = simulator = as_task(env, settings).simulator(num_worlds)
+        self._use_render_mode(render_mode, "step_wait")
         self.observation_names = tuple(simulator.columns)
         rows = simulator.num_worlds * simulator.num_agents
         super().__init__(rows, box(simulator.columns), spaces.Discrete(simulator.num_actions))
+        self.metadata = RENDERING | self.metadata
         self._returns = np.zeros(rows)
         self._lengths = np.zeros(simulator.num_worlds, np.int64)
         self._began = time.time()
@@ -98,5 +106,12 @@ class NativeVecEnv(VecEnv):
         # `evaluate_policy` asks this to learn whether infos carry each episode's true return.
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
-    def close(self) -> None:
-        """There is nothing to release."""
+    def get_images(self) -> list[Any]:
+        """A frame for each of the first few worlds."""
+        return self._open_screen().render(min(self.simulator.num_worlds, _MOST_WORLDS_DRAWN))
+
+    def render(self, mode: str | None = None) -> Any:
+        if mode not in (None, self.render_mode):
+            raise InputError(f"to render as {mode!r}, make the worlds with render_mode={mode!r}")
+        frames = self.get_images()
+        return tile_images(frames) if self.render_mode == "rgb_array" else frames[0]

@@ -20,6 +20,7 @@ class Task(ABC):
     is_fleet = False
     team_reward = False
     notes: tuple[str, ...] = ()  # what users should know about how their input was read
+    painter: str | None = None  # `module:name` of the `drawing.scene.Painter` for its worlds
 
     @property
     def autopilot(self) -> bool:

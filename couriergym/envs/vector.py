@@ -65,6 +65,15 @@ class NativeVectorEnv(SimulatorView, VectorEnv[Array, Array, Array]):
             final = self._restart_finished()
         return self._observations(), rewards, terminated, truncated, self._info() | final
 
+    def render(self) -> tuple[Any, ...] | None:
+        """A frame for each environment. A window shows the first few."""
+        frames = self._open_screen().render(self.num_envs)
+        return None if self.render_mode == "human" else tuple(frames)
+
+    def close(self, **options: Any) -> None:
+        super().close()
+        VectorEnv.close(self, **options)
+
     def action_masks(self) -> Array:
         return joint_masks(self.simulator).copy()
 

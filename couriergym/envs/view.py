@@ -1,6 +1,7 @@
 """What the Gymnasium, vector and PettingZoo classes have in common."""
 
-from typing import Any
+import functools
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
@@ -9,23 +10,67 @@ from couriergym.envs.simulator import Columns, Simulator
 from couriergym.envs.tasks import make_task
 from couriergym.errors import InputError
 
+if TYPE_CHECKING:
+    from couriergym.envs.drawing.screen import Screen
+
+FRAMES_PER_SECOND = 10
+RENDERING = {"render_modes": ["rgb_array", "human", "ansi"], "render_fps": FRAMES_PER_SECOND}
+
 
 class _RenderModeError(InputError, TypeError):
     """Stable-Baselines3 asks for pictures unprompted, and does without only on a TypeError."""
 
 
-class SimulatorView:
+class Rendering:
+    """`render_mode` for any view. Nothing is imported or drawn until a frame is wanted."""
+
     simulator: Simulator
-    observation_names: tuple[str, ...]
     render_mode: str | None
+    metadata: dict[str, Any] = RENDERING
+    _screen: "Screen | None" = None
+
+    def _use_render_mode(self, mode: str | None, step: str = "step") -> None:
+        if self.simulator.task.painter is None:
+            self.metadata = {**self.metadata, "render_modes": []}
+        modes = [None, *self.metadata["render_modes"]]
+        if mode not in modes:
+            raise _RenderModeError(f"render_mode must be one of {modes}, not {mode!r}")
+        self.render_mode = mode
+        if mode == "human":  # on this instance alone, so that no other pays for a check
+            for name in "reset", step:
+                setattr(self, name, functools.partial(self._call_and_show, name))
+
+    def _call_and_show(self, name: str, *arguments: Any, **keywords: Any) -> Any:
+        result = getattr(type(self), name)(self, *arguments, **keywords)
+        self._open_screen().follow(always=name == "reset")
+        return result
+
+    def _open_screen(self) -> "Screen":
+        if self._screen is None:
+            if self.render_mode is None:
+                raise InputError('to render, make the environment with render_mode="rgb_array"')
+            from couriergym.envs.drawing.screen import Screen
+
+            self._screen = Screen(self.simulator, self.render_mode)
+        return self._screen
+
+    def render(self) -> Any:
+        """The world as `render_mode` asks: an array, text, or nothing but a look in the window."""
+        return self._open_screen().render(1)[0]
+
+    def close(self) -> None:
+        if self._screen is not None:
+            self._screen.close()
+
+
+class SimulatorView(Rendering):
+    observation_names: tuple[str, ...]
 
     def _open(
         self, env_id: str, num_worlds: int, render_mode: str | None, settings: dict[str, Any]
     ) -> None:
-        if render_mode is not None:
-            raise _RenderModeError(f"render_mode must be None, not {render_mode!r}")
-        self.render_mode = render_mode
         self.simulator = make_task(env_id, **settings).simulator(num_worlds)
+        self._use_render_mode(render_mode)
 
     def as_action(self, actions: Any) -> Any:
         """A policy's actions [worlds, agents], in the form that this view's `step` takes."""

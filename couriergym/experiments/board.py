@@ -1,13 +1,19 @@
 """TensorBoard event files."""
 
+import io
 import math
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
+from PIL import Image
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+from couriergym.experiments.flat_settings import flat_settings
 
 
 class Board:
@@ -24,9 +30,20 @@ class Board:
             for name, value in values.items()
             if not math.isnan(value)
         ]
-        self._writer.add_event(
-            Event(wall_time=when or time.time(), step=step, summary=Summary(value=points))
-        )
+        self._add(Summary(value=points), step, when)
+
+    def image(self, tag: str, encoded: bytes, step: int) -> None:
+        """A PNG or a GIF."""
+        width, height = Image.open(io.BytesIO(encoded)).size
+        image = Summary.Image(width=width, height=height, encoded_image_string=encoded)
+        self._add(Summary(value=[Summary.Value(tag=tag, image=image)]), step)
+
+    def settings(self, name: str, values: Mapping[str, Any]) -> None:
+        """This run's row in the HParams tab, whose scores are the last of its scalars."""
+        self._add(hparams_pb(flat_settings(values), trial_id=name), 0)
+
+    def _add(self, summary: Summary, step: int, when: float | None = None) -> None:
+        self._writer.add_event(Event(wall_time=when or time.time(), step=step, summary=summary))
 
     def __enter__(self) -> "Board":
         return self

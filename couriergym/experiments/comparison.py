@@ -10,17 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from couriergym.baselines.optimal import Optimal
+from couriergym.data import files
 from couriergym.envs.policy import Policy
 from couriergym.envs.rule import Rule
+from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import Task, as_task
 from couriergym.errors import InputError, check_number
-from couriergym.experiments import files
 from couriergym.experiments.board import Board
 from couriergym.experiments.evaluation import MAX_EPISODES, Scores, evaluate
 from couriergym.experiments.policies import as_policy, as_run
 from couriergym.experiments.runs import EVENTS, Curve
 from couriergym.experiments.statistics import Estimate, estimate, estimate_ratio, means
-from couriergym.experiments.tables import format_summary
+from couriergym.experiments.tables import format_summary, summary_cells, summary_footer
 from couriergym.experiments.training import one_thread
 
 
@@ -64,17 +65,20 @@ def compare(
     task = as_task(env, settings)
     episodes = task.default_episodes if episodes is None else episodes
     check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
-    entries = [_enter(name, policy, task) for name, policy in name_policies(policies)]
+    entries = [enter(name, policy, task) for name, policy in name_policies(policies)]
     if out is not None:
         out = files.claim(out)
+    played: list[Simulator] = []
+    keep = None if out is None else played.append
     with one_thread():
         for entry in entries:
-            entry.scores = evaluate(entry.policy, task, episodes, seed, entry.name)
+            entry.scores = evaluate(entry.policy, task, episodes, seed, entry.name, keep)
     comparison = Comparison(task, seed, entries, _summarise(entries, task, episodes, seed))
     if out is not None:
         files.write_csv(out / "summary.csv", comparison.summary)
         files.write_csv(out / "episodes.csv", _episode_rows(entries, seed))
         _write_board(out / EVENTS, comparison)
+        _write_report(out, comparison, played)
     return comparison
 
 
@@ -91,7 +95,7 @@ def name_policies(policies: Sequence[Any] | Mapping[str, Any]) -> list[tuple[str
     return list(named.items())
 
 
-def _enter(name: str, given: Any, task: Task) -> Entry:
+def enter(name: str, given: Any, task: Task) -> Entry:
     """Load a policy and try it on the task, so that a misfit is found before any long work."""
     run = as_run(given)
     policy = as_policy(run or given)
@@ -151,8 +155,23 @@ def _write_board(folder: Path, comparison: Comparison) -> None:
         final = level | {name: row[name] for name in ("difference", "gap_closed") if name in row}
         label = re.sub(r"[^\w.-]+", "_", Path(entry.name).name)[:60]
         with Board(folder / f"{number + 1}-{label}") as board:
+            facts = {"policy": entry.name, "env": comparison.task.env_id, "seed": comparison.seed}
+            board.settings(f"{entry.name} in {folder.parent}", facts | comparison.task.settings)
             for point in entry.curve or [level | {"step": 0, "seconds": 0}, level | last]:
                 scores = {name: point[name] for name in level if name in point}
                 board.scalars("score", scores, int(point["step"]), began + point["seconds"])
             for step, seconds in (0, 0), (int(last["step"]), last["seconds"]):
                 board.scalars("final", final, step, began + seconds)
+
+
+def _write_report(folder: Path, comparison: Comparison, played: list[Simulator]) -> None:
+    from couriergym.experiments.activity import read_activity
+    from couriergym.experiments.report import Contender, write_report
+
+    summary, seed, contenders = comparison.summary, comparison.seed, []
+    with one_thread():
+        for entry, batch in zip(comparison.entries, played, strict=True):
+            activity = read_activity(entry.name, entry.policy, batch, seed)
+            contenders.append(Contender(entry.name, entry.scores["return"], entry.curve, activity))
+    subtitle = f"{summary_footer(summary)} Every policy gets the same orders, from seed {seed}."
+    write_report(folder, comparison.task, subtitle, contenders, summary_cells(summary))

@@ -1,9 +1,12 @@
 """The one evaluator: plays any policy on the episodes that a seed names."""
 
+from collections.abc import Callable
+
 import numpy as np
 from tqdm import tqdm
 
 from couriergym.envs.policy import Policy, play_out
+from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import Task
 from couriergym.errors import check_number
 from couriergym.world.compiled import Array
@@ -14,7 +17,12 @@ Scores = dict[str, Array]  # one value per episode
 
 
 def evaluate(
-    policy: Policy, task: Task, episodes: int, seed: int = 0, label: str | None = None
+    policy: Policy,
+    task: Task,
+    episodes: int,
+    seed: int = 0,
+    label: str | None = None,
+    keep_first: Callable[[Simulator], None] | None = None,  # given the first batch, once played
 ) -> Scores:
     """Episode i has the orders of `reset(seed=seed + i)`. A `label` shows progress."""
     check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
@@ -29,5 +37,7 @@ def evaluate(
             simulator = task.simulator(min(task.worlds_at_once, episodes - first))
             play_out(policy, simulator, seed + first, show)
             batches.append(simulator.scores())
+            if keep_first is not None and first == 0:
+                keep_first(simulator)
             first += simulator.num_worlds
     return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}

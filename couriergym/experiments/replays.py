@@ -2,17 +2,19 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
+from couriergym.data import files
 from couriergym.envs.dispatch_task import DispatchTask
 from couriergym.envs.policy import Policy, play_out
+from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import make_task
 from couriergym.errors import InputError, check_number
-from couriergym.experiments import files
+from couriergym.experiments.comparison import name_policies
 from couriergym.experiments.policies import as_policy
 from couriergym.experiments.tables import format_table
 from couriergym.experiments.training import one_thread
@@ -25,6 +27,7 @@ class ReplayedDay:
     day: Day
     outcome: Outcome
     summary: dict[str, Any]  # its row of summary.csv
+    reward: float  # the episode's return
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,10 +43,13 @@ class Replay:
         return sum(row[name] for row in self.summary) / len(self.days)
 
     def __str__(self) -> str:
+        return format_table(self.cells())
+
+    def cells(self) -> list[list[str]]:
         title = f"mean of {len(self.days)} days" if len(self.days) > 1 else self.days[0].day.name
         names = [name for name in self.summary[0] if name != "day"]
         cells = [[name.replace("_", " "), _figure(name, self.mean(name))] for name in names]
-        return format_table([["", title], *cells])
+        return [["", title], *cells]
 
 
 def replay(
@@ -58,7 +64,7 @@ def replay(
     """Play `policy` through `scenario`, with any other `settings` of `Dispatch-v0`.
 
     Every recorded day is played once, or one synthetic day, unless `days` says how many. The new
-    folder `out` gets summary.csv and the order log; with several days, a folder for each.
+    folder `out` gets summary.csv, report.html and the order log, or a folder for each day's log.
     """
     if out is not None:
         files.require_unused(out)
@@ -72,21 +78,33 @@ def replay(
         player.start(task.simulator(), seed)
     except InputError as error:
         raise InputError(f"{policy} cannot replay this: {error}") from None
+    first: list[Simulator] = []
     with one_thread():
-        played = play_days(player, task, count, seed)
+        played = play_days(player, task, count, seed, first.append)
         result = Replay(list(tqdm(played, "replay", count, False, delay=1, disable=None)))
     if out is not None:
-        _write(result, files.claim(out))
+        folder = files.claim(out)
+        _write(result, folder)
+        _write_report(result, folder, name_policies([policy])[0][0], player, first[0], seed)
     return result
 
 
-def play_days(policy: Policy, task: DispatchTask, count: int, seed: int) -> Iterator[ReplayedDay]:
+def play_days(
+    policy: Policy,
+    task: DispatchTask,
+    count: int,
+    seed: int,
+    keep_first: Callable[[Simulator], None] | None = None,
+) -> Iterator[ReplayedDay]:
     for first in range(0, count, task.worlds_at_once):
         simulator = task.simulator(min(task.worlds_at_once, count - first))
         play_out(policy, simulator, seed + first)
-        for index in range(simulator.num_worlds):
+        if keep_first is not None and first == 0:
+            keep_first(simulator)
+        for index, reward in enumerate(simulator.scores()["return"].tolist()):
             day, outcome, trips = simulator.outcome(index)
-            yield ReplayedDay(day, outcome, {"day": day.name} | summarise(day, outcome, trips))
+            summary = {"day": day.name} | summarise(day, outcome, trips)
+            yield ReplayedDay(day, outcome, summary, reward)
 
 
 def _write(result: Replay, out: Path) -> None:
@@ -102,6 +120,18 @@ def _write(result: Replay, out: Path) -> None:
         write_order_log(played.day, played.outcome, folder)
         if played.day.is_grubhub:
             write_solution(played.day, played.outcome, folder)
+
+
+def _write_report(
+    result: Replay, out: Path, name: str, policy: Policy, played: Simulator, seed: int
+) -> None:
+    from couriergym.experiments.activity import read_activity
+    from couriergym.experiments.report import Contender, write_report
+
+    returns = [day.reward for day in result.days]
+    contender = Contender(name, returns, [], read_activity(name, policy, played, seed))
+    subtitle = f"A replay of {len(returns):,} day(s), each an episode. Times are in minutes."
+    write_report(out, played.task, subtitle, [contender], result.cells())
 
 
 def _figure(name: str, value: float) -> str:

@@ -17,6 +17,14 @@ def format_table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def format_summary(summary: Sequence[Mapping[str, Any]]) -> str:
+    return f"{format_table(summary_cells(summary))}\n{summary_footer(summary)}"
+
+
+def summary_footer(summary: Sequence[Mapping[str, Any]]) -> str:
+    return f"Means over {summary[0]['episodes']:,} episodes, ± their 95% intervals."
+
+
+def summary_cells(summary: Sequence[Mapping[str, Any]]) -> list[list[str]]:
     """A comparison, with a column per policy, since scores outnumber policies."""
     returns = [_cell(row["mean_return"], row["ci_high"], "return") for row in summary]
     rows = [["", *(row["policy"] for row in summary)], ["return", *returns]]
@@ -26,8 +34,7 @@ def format_summary(summary: Sequence[Mapping[str, Any]]) -> str:
             cells = [_cell(row[name], row[f"{name}_high"], name) for row in summary]
             rows.append([title if name == "difference" else title.replace("_", " "), *cells])
     rows.append(["seat", *(row["seat"] for row in summary)])
-    footer = f"Means over {summary[0]['episodes']:,} episodes, ± their 95% intervals."
-    return f"{format_table(rows)}\n{footer}"
+    return rows
 
 
 def _cell(mean: float, high: float, name: str) -> str:

@@ -12,9 +12,9 @@ from tqdm import tqdm
 
 from couriergym.agents.catalogue import make_learner, make_options, training_task
 from couriergym.agents.learner import Learner, derived_seed
+from couriergym.data import files
 from couriergym.envs.tasks import Task, as_task
 from couriergym.errors import InputError, check_number
-from couriergym.experiments import files
 from couriergym.experiments.board import Board
 from couriergym.experiments.evaluation import evaluate
 from couriergym.experiments.runs import EVENTS, Curve, Run
@@ -56,6 +56,7 @@ def train(
     options: Mapping[str, Any] | None = None,
     device: str = "cpu",
     progress: bool = True,
+    pictures: bool | None = None,  # maps, a clip and HParams in TensorBoard; by default, `progress`
 ) -> Run:
     """Train `agent` on `env` with its `settings`, and write the run to the new folder `out`.
 
@@ -83,6 +84,11 @@ def train(
     with one_thread(), Board(run.folder / EVENTS) as board:
         curve = _learn(learner, task, budget, run, board, agent if progress else None)
     run.finish(learner.model(), steps=learner.steps, seconds=curve[-1]["seconds"])
+    if progress if pictures is None else pictures:
+        from couriergym.experiments.run_pictures import show_run
+
+        with one_thread():
+            show_run(run, learner.model().policy(), task)
     return run
 
 

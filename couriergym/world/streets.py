@@ -120,7 +120,7 @@ def build_street_map(
         )
     edges = useful[connected[tail[useful]] & connected[head[useful]]]
     new_index = (np.cumsum(connected) - 1).astype(np.int32)
-    shape_xy, shape_offsets = _select_shapes(*shapes, edges)
+    shape_xy, shape_offsets = select_shapes(*shapes, edges)
     return StreetMap(
         name=name,
         junction_ids=ids[connected],
@@ -201,7 +201,7 @@ def _largest_connected_part(
     return np.asarray(part == np.bincount(part).argmax())
 
 
-def _select_shapes(
+def select_shapes(
     points: Floats, offsets: NDArray[np.int64], edges: NDArray[np.int64]
 ) -> tuple[Floats, NDArray[np.int64]]:
     counts = np.diff(offsets)[edges]

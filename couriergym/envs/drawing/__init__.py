@@ -1,0 +1,1 @@
+"""Pictures of worlds. Nothing imports this package until something is drawn."""
