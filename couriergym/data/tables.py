@@ -6,6 +6,7 @@ line, the column and the value. No row with anything in it is ever skipped below
 
 from __future__ import annotations
 
+import fnmatch
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -29,6 +30,7 @@ from couriergym.errors import InputError
 
 NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 NO_TIME = (*NO_NUMBER, "nat", "\\n", "-")
+EXTRA = "+"  # before a heading, names a column that one of `read_table`'s patterns matched
 CURRENCY_SIGN = re.compile(r"^(?:US|[RAC])?[$€£¥₹]\s*|\s*[$€£¥₹]$")
 
 
@@ -52,8 +54,15 @@ class Table:
     def require(self, *columns: str) -> None:
         missing = [column for column in columns if column not in self]
         if missing:
-            found = ", ".join([*self.headings.values(), *self.unused_headings])
+            found = ", ".join(dict.fromkeys([*self.headings.values(), *self.unused_headings]))
             raise InputError(f"{self.path} has no column {_either(missing)}. It has: {found}.")
+
+    def only(self, rows: NDArray[np.bool_]) -> Table:
+        """Some of the rows. Messages still name their lines in the file."""
+        kept = np.flatnonzero(rows)
+        return replace(
+            self, cells=self.cells.iloc[kept], describe_row=lambda row: self.describe_row(kept[row])
+        )
 
     def refuse(self, column: str, bad_rows: NDArray[np.bool_], problem: str) -> None:
         """Raise for the first of `bad_rows`, if any. `problem` follows the value: "is too big"."""
@@ -99,14 +108,14 @@ class Table:
         self.refuse(column, numbers > high, f"is more than {high:g}")
         return numbers
 
-    def money(self, column: str) -> NDArray[np.float64]:
-        """Amounts of 0 or more, with or without a currency sign; NaN for blanks."""
+    def money(self, column: str, low: float = 0) -> NDArray[np.float64]:
+        """Amounts of `low` or more, with or without a currency sign; NaN for blanks."""
         table = self
         if not pd.api.types.is_numeric_dtype(self.cells[column]):
             codes, texts = pd.factorize(self.text(column, allow_blank=True))
             bare = np.array([CURRENCY_SIGN.sub("", text) for text in texts], object)
             table = replace(self, cells=self.cells.assign(**{column: bare[codes]}))
-        return table.numbers(column, low=0, allow_blank=True)
+        return table.numbers(column, low, allow_blank=True)
 
     def times(
         self, column: str, *, day_first: bool | None = None, allow_blank: bool = False
@@ -160,13 +169,16 @@ class Table:
 
 
 def read_table(
-    path: str | os.PathLike[str], columns: Columns, renames: Mapping[str, str] | None = None
+    path: str | os.PathLike[str],
+    columns: Columns,
+    renames: Mapping[str, str] | None = None,
+    patterns: Sequence[str] = (),
 ) -> Table:
     """Read whichever of `columns` the file has.
 
     `columns` maps each of our names to other headings that mean the same, best first. `renames`
     maps our name to the one heading that the user says it has. Headings match whatever their
-    letter case, spaces and punctuation.
+    letter case, spaces and punctuation. `patterns` are further headings, perhaps with wildcards.
     """
     path, renames = Path(path), renames or {}
     if unknown := [name for name in renames if name not in columns]:
@@ -180,7 +192,7 @@ def read_table(
     } | {name: [plain_name(heading)] for name, heading in renames.items()}
     try:
         read = _read_parquet if path.suffix.lower() == ".parquet" else _read_delimited
-        table = read(path, spellings)
+        table = read(path, spellings, patterns)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
     if absent := [heading for name, heading in renames.items() if name not in table]:
@@ -188,6 +200,11 @@ def read_table(
     if len(table) == 0:
         raise InputError(f"{path} has a header but no rows.")
     return table
+
+
+def heading_matches(heading: str, pattern: str) -> bool:
+    same = plain_name(heading) == plain_name(pattern) and "*" not in pattern
+    return bool(heading) and (same or fnmatch.fnmatchcase(heading.lower(), pattern.lower()))
 
 
 def _either(names: Sequence[str]) -> str:
@@ -199,6 +216,7 @@ def _select(
     frame: pd.DataFrame,
     headings: Sequence[str],
     spellings: Columns,
+    patterns: Sequence[str],
     separator: str,
     describe_row: Callable[[int], str],
 ) -> Table:
@@ -209,6 +227,11 @@ def _select(
             if plain.count(match) > 1:
                 raise InputError(f"{path} has two columns named '{headings[plain.index(match)]}'.")
             places[name] = plain.index(match)
+    for place, heading in enumerate(headings):
+        if any(heading_matches(heading, pattern) for pattern in patterns):
+            if EXTRA + heading in places:
+                raise InputError(f"{path} has two columns named '{heading}'.")
+            places[EXTRA + heading] = place
     return Table(
         path=path,
         cells=frame.iloc[:, list(places.values())].set_axis(list(places), axis="columns"),
@@ -221,7 +244,7 @@ def _select(
     )
 
 
-def _read_parquet(path: Path, spellings: Columns) -> Table:
+def _read_parquet(path: Path, spellings: Columns, patterns: Sequence[str]) -> Table:
     try:
         frame = pd.read_parquet(path)
     except ImportError as error:
@@ -231,9 +254,9 @@ def _read_parquet(path: Path, spellings: Columns) -> Table:
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     headings = [str(heading) for heading in frame.columns]
-    return _select(path, frame, headings, spellings, "", lambda row: f"row {row + 1}")
+    return _select(path, frame, headings, spellings, patterns, "", lambda row: f"row {row + 1}")
 
 
-def _read_delimited(path: Path, spellings: Columns) -> Table:
+def _read_delimited(path: Path, spellings: Columns, patterns: Sequence[str]) -> Table:
     frame, headings, separator, describe_row = read_delimited(path, spellings)
-    return _select(path, frame, headings, spellings, separator, describe_row)
+    return _select(path, frame, headings, spellings, patterns, separator, describe_row)
