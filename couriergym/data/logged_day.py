@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from couriergym.data.log_doors import DOOR_TIMES, read_addresses, read_hand_overs
 from couriergym.data.log_places import Places, find_restaurants, read_places
 from couriergym.data.order_log import ORDER_COLUMNS, SHIFT_COLUMNS, read_ids, read_terms
 from couriergym.data.table_numbers import Texts
@@ -49,7 +50,7 @@ def read_logged_day(
     log = _open_table(folder, "orders", ORDER_COLUMNS, columns)
     shifts = _open_table(folder, "couriers", SHIFT_COLUMNS, columns)
 
-    timeline = read_timeline(log, ("ready_at", "promised_at"), shifts, options)
+    timeline = read_timeline(log, ("ready_at", "promised_at", *DOOR_TIMES), shifts, options)
     times = timeline.seconds
     _check_span(times, {"placed_at": log, "on_at": shifts, "off_at": shifts})
     owners = {"restaurant": log, "customer": log}
@@ -73,6 +74,8 @@ def read_logged_day(
         "ready_at": _ready_times(log, times, notes),
         "promised_at": _promises(log, times, terms.target_click_to_door),
         "tip": np.nan_to_num(log.money("tip")) if "tip" in log else np.zeros(len(log)),
+        "address": read_addresses(log),
+        "hand_over": read_hand_overs(log, times, notes),
     }
     by_time = np.argsort(times["placed_at"], kind="stable")
     orders = Orders(**{name: values[by_time] for name, values in fields.items()})

@@ -47,6 +47,11 @@ ORDER_COLUMNS = {
     **_place_columns("restaurant", "pickup", "store", "merchant"),
     **_place_columns("customer", "dropoff", "delivery"),
     "tip": ["tips", "tip_amount"],
+    "address": ["customer_address", "delivery_address", "dropoff_address", "address_line_1"],
+    "address_detail": ["address_line_2", "address_2", "apartment", "flat"],
+    "door_arrived_at": ["arrived_at_customer", "arrival_at_customer", "dropoff_arrived_at"],
+    "door_left_at": ["left_customer_at", "dropoff_departed_at"],
+    "hand_over_minutes": [],
 }
 SHIFT_COLUMNS = {
     "courier_id": ["courier", "driver_id", "rider_id", "id"],
@@ -97,6 +102,10 @@ def write_order_log(day: Day, outcome: Outcome, folder: str | os.PathLike[str]) 
         "courier_id": _ids(couriers.ids).take(pa.array(outcome.courier, mask=~outcome.delivered)),
         **{name: _times(day, getattr(outcome, name)) for name in OUTCOME_TIMES},
     }
+    if any(orders.address):
+        log["address"] = _ids(orders.address)
+    if np.isfinite(orders.hand_over).any():
+        log["hand_over_minutes"] = pa.array((orders.hand_over / MINUTE).round(4), from_pandas=True)
     shifts = {
         "courier_id": _ids(couriers.ids),
         "on_at": _times(day, couriers.on_at),

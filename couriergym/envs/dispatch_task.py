@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from couriergym.envs.dispatch_simulator import DispatchSimulator
-from couriergym.envs.scenarios import READING, TERMS, Scenario, open_scenario
+from couriergym.envs.foresight import FORECASTS, TRUTH, foreseen
+from couriergym.envs.scenarios import DRAWING, READING, TERMS, Scenario, open_scenario
 from couriergym.envs.tasks import Task, with_defaults
 from couriergym.errors import check_choice, check_number
 from couriergym.world.dispatch.loading import Conditions
@@ -15,7 +16,8 @@ REWARDS = ("wait", "delay")
 _DEFAULTS = (
     {"scenario": "town", "num_candidates": 6, "reward": "wait"}
     | vars(Conditions())
-    | dict.fromkeys(("city", "max_speed_kmh", "num_orders", "num_couriers", *READING, *TERMS))
+    | dict.fromkeys(("city", "max_speed_kmh", *DRAWING, *READING, *TERMS))
+    | dict.fromkeys(FORECASTS, TRUTH)
 )
 _ORDERS_SCORED = 60_000
 
@@ -29,6 +31,7 @@ class DispatchTask(Task):
     num_candidates: int
     reward: str
     notes: tuple[str, ...] = ()
+    painter = "couriergym.envs.drawing.dispatch_painter:DispatchPainter"
 
     @property
     def reward_scale(self) -> float:
@@ -66,5 +69,5 @@ def dispatch(env_id: str, given: Mapping[str, Any]) -> DispatchTask:
     )
     candidates = check_number("num_candidates", settings["num_candidates"], 1, 64, whole=True)
     reward = check_choice("reward", settings["reward"], REWARDS)
-    scenario = open_scenario(settings)
+    scenario = foreseen(open_scenario(settings), settings)
     return DispatchTask(env_id, settings, scenario, conditions, candidates, reward, scenario.notes)

@@ -12,9 +12,10 @@ import numpy as np
 
 from couriergym.data.days import is_grubhub_instance, open_day
 from couriergym.data.street_maps import open_streets
-from couriergym.errors import InputError, check_number
+from couriergym.errors import InputError, check_choice, check_number
 from couriergym.world.compiled import Array
 from couriergym.world.day import MAX_ORDERS, MAX_SHIFTS, MINUTE, Day, Terms
+from couriergym.world.dispatch.address_text import LANGUAGES
 from couriergym.world.dispatch.loading import Room
 from couriergym.world.dispatch.placing import PlacedDay, Plane, Snapped
 from couriergym.world.dispatch.synthetic import Town
@@ -24,6 +25,7 @@ from couriergym.world.streets import StreetMap
 BUILT_IN = ("town", "grid", "streets")
 TERMS = tuple(field.name for field in dataclasses.fields(Terms))
 READING = ("columns", "day_first", "time_zone", "time_unit")
+DRAWING = ("num_orders", "num_couriers", "addresses")
 MAX_METRES_FROM_JUNCTION = 2000
 _DEFAULT_ORDERS, _ORDERS_PER_COURIER, _DEFAULT_SIDE_METRES = 600, 7, 7000
 _BICYCLE_KMH = 20
@@ -49,6 +51,7 @@ class Scenario(ABC):
             placed = self.day(number, 0)
             day = placed.day
             digest.update(repr((day.terms, placed.unit)).encode() + placed.xy.tobytes())
+            digest.update(placed.expected_ready_at.tobytes() + placed.expected_hand_over.tobytes())
             for table in day.orders, day.couriers:
                 digest.update(
                     b"".join(a.tobytes() for a in vars(table).values() if a.dtype != object)
@@ -95,7 +98,9 @@ class Synthetic(Scenario):
             xy = np.stack([positions[:, 1], 1 - positions[:, 0]], axis=1) * _DEFAULT_SIDE_METRES
             self.ground, xy, weights = Plane(), xy.round(), default_map(positions)
         spread_out = 0.5 * weights[0] + 0.5 * weights[1]  # some restaurants stand among the homes
-        self.town = Town(name, xy, (spread_out, weights[1]), orders, couriers, terms)
+        if (addresses := settings["addresses"]) is not None:
+            check_choice("addresses", addresses, LANGUAGES)
+        self.town = Town(name, xy, (spread_out, weights[1]), orders, couriers, terms, addresses)
         self.room = Room(2 * orders, couriers, len(self.town.restaurants))  # see `continued`
         self.notes = (f"The {name} scenario is synthetic: {orders:,} orders, {couriers:,} shifts.",)
 
@@ -126,7 +131,7 @@ def open_scenario(settings: dict[str, Any]) -> Scenario:
     if isinstance(given, str) and given in BUILT_IN:
         _refuse(settings, READING, "a built-in scenario")
         return Synthetic(given, settings, Terms(**terms))
-    _refuse(settings, ("num_orders", "num_couriers"), "a recorded day")
+    _refuse(settings, DRAWING, "a recorded day")
     listed = given if isinstance(given, list | tuple) else [given]
     if listed and all(isinstance(day, Day) for day in listed):
         _refuse(settings, (*READING, "city", "max_speed_kmh"), "a Day")
@@ -134,7 +139,7 @@ def open_scenario(settings: dict[str, Any]) -> Scenario:
         return Recorded(
             [dataclasses.replace(d, terms=t) for d, t in zip(listed, changed, strict=True)]
         )
-    folders = [folder for each in listed or [""] for folder in _folders(each)]
+    folders = [folder for each in listed or [""] for folder in day_folders(each)]
     if settings["city"] is None:
         _refuse(settings, ("max_speed_kmh",), "a day with no street map; set metres_per_minute")
     city, fastest = settings["city"], settings["max_speed_kmh"]
@@ -148,7 +153,7 @@ def _refuse(settings: dict[str, Any], names: tuple[str, ...], kind: str) -> None
             raise InputError(f"{name} does not apply to {kind}")
 
 
-def _folders(given: Any) -> list[Path]:
+def day_folders(given: Any) -> list[Path]:
     """A day's folder, a folder of Grubhub instances, or a pattern such as `instances/[0-3]*`."""
     if isinstance(given, str | os.PathLike) and os.fspath(given):
         path = Path(given).expanduser()

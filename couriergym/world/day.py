@@ -7,7 +7,7 @@ copies of what was given, so environments can share a day.
 from __future__ import annotations
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ MAX_SECONDS = MAX_DAYS * DAY
 MAX_ORDERS = 5_000_000
 MAX_SHIFTS = 1_000_000
 MAX_CAPACITY = 32
+MAX_HAND_OVER = HOUR
 NONE = -1
 
 
@@ -91,10 +92,17 @@ class Orders:
     ready_at: Floats
     promised_at: Floats
     tip: Floats
+    address: Ids = field(default_factory=lambda: np.zeros(0, object))  # blank where unknown
+    # From arriving at the customer to leaving; NaN for the terms' `drop_off_service`.
+    hand_over: Floats = field(default_factory=lambda: np.zeros(0))
 
     def __post_init__(self) -> None:
+        for name, blank in (("address", ""), ("hand_over", np.nan)):
+            if np.size(getattr(self, name)) == 0:
+                object.__setattr__(self, name, [blank] * len(self))
         times = {"placed_at": float, "ready_at": float, "promised_at": float}
-        _freeze(self, ids=object, restaurant=np.int64, xy=float, tip=float, **times)
+        door = {"address": object, "hand_over": float}
+        _freeze(self, ids=object, restaurant=np.int64, xy=float, tip=float, **times, **door)
         check_number("the number of orders", len(self), 1, MAX_ORDERS, whole=True)
         _require(self, np.isfinite(self.xy).all(axis=1), "has no finite place")
         _require_within_the_day(self, *times)
@@ -102,6 +110,8 @@ class Orders:
         _require(self, self.ready_at >= self.placed_at, "is ready before it is placed")
         _require(self, self.promised_at >= self.placed_at, "is promised before it is placed")
         _require(self, np.isfinite(self.tip) & (self.tip >= 0), "needs a finite tip of 0 or more")
+        strange = (self.hand_over < 0) | (self.hand_over > MAX_HAND_OVER)
+        _require(self, ~strange, f"needs hand_over from 0 to {MAX_HAND_OVER:,.0f} seconds")
         _require_unique_ids(self)
 
     def __len__(self) -> int:
@@ -146,6 +156,12 @@ class Day:
         known = (restaurant >= 0) & (restaurant < len(self.restaurants))
         _require(self.orders, known, "has a restaurant index that is out of range")
         object.__setattr__(self, "notes", tuple(self.notes))
+
+    @property
+    def hand_over(self) -> Floats:
+        """Each order's time at the door."""
+        own = self.orders.hand_over
+        return np.where(np.isnan(own), self.terms.drop_off_service, own)
 
     def __repr__(self) -> str:
         return (

@@ -30,7 +30,7 @@ def summarise(day: Day, outcome: Outcome, trip_seconds: Floats) -> dict[str, flo
     percentiles = np.percentile(click_to_door if count else [np.nan], PERCENTILES)
     shift_seconds = day.couriers.off_at - day.couriers.on_at
     busy_seconds = (outcome.legs.arrived_at - outcome.legs.departed_at).sum()
-    busy_seconds += bundles * terms.pick_up_service + count * terms.drop_off_service
+    busy_seconds += bundles * terms.pick_up_service + day.hand_over[delivered].sum()
     earned = np.bincount(outcome.courier[delivered], minlength=len(day.couriers))
     pay = np.maximum(earned * terms.pay_per_order, shift_seconds / HOUR * terms.pay_per_hour).sum()
     best = least_click_to_door(day, trip_seconds) / MINUTE
@@ -70,7 +70,7 @@ def least_click_to_door(day: Day, trip_seconds: Floats) -> Floats:
     still_on = np.searchsorted(couriers.off_at[by_end], orders.ready_at)
     on_at = np.append(first_start_from, np.inf)[still_on]
     picked_up_at = np.maximum(orders.ready_at, on_at + terms.pick_up_service / 2)
-    ride = terms.pick_up_service / 2 + trip_seconds + terms.drop_off_service / 2
+    ride = terms.pick_up_service / 2 + trip_seconds + day.hand_over / 2
     least = picked_up_at + ride - orders.placed_at
     return np.where(least <= terms.max_click_to_door, least, np.inf)
 

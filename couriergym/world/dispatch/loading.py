@@ -99,14 +99,13 @@ def load_orders(
         factor = np.exp(spread * draws[:, 0] - spread**2 / 2)
         ready_at = given.placed_at + (ready_at - given.placed_at) * factor
         slowness += conditions.travel_noise * draws[:, 1:] ** 2
-    hand_over = units(np.full(len(given), placed.day.terms.drop_off_service))
     fields = {
         "placed_at": units(given.placed_at),
         "ready_at": units(ready_at),
-        "expected_ready_at": units(given.ready_at),
+        "expected_ready_at": units(placed.expected_ready_at),
         "promised_at": units(given.promised_at),
-        "hand_over": hand_over,
-        "expected_hand_over": hand_over,
+        "hand_over": units(placed.day.hand_over),
+        "expected_hand_over": units(placed.expected_hand_over),
         "slowness": slowness,
         "weight": 1 + given.tip / conditions.tip_scale,
         "kitchen": given.restaurant,
@@ -123,7 +122,7 @@ def load_orders(
 def _load_rules(rules: np.void, placed: PlacedDay, conditions: Conditions) -> None:
     terms, unit = placed.day.terms, placed.unit
     tick = max(1, round(conditions.tick_seconds / unit))
-    values = {
+    values: dict[str, float | Array] = {
         "tick": tick,
         "ticks_per_unit": 1 / tick,
         "units_per_minute": MINUTE / unit,
@@ -135,7 +134,8 @@ def _load_rules(rules: np.void, placed: PlacedDay, conditions: Conditions) -> No
         "num_shifts": len(placed.starts),
         "num_kitchens": len(placed.restaurants),
         "one_restaurant": terms.one_restaurant_bundles,
-        "uncertain": conditions.preparation_noise > 0 or conditions.travel_noise > 0,
+        "uncertain": placed.hides_times
+        or conditions.preparation_noise + conditions.travel_noise > 0,
         "keeps_orders": True,
     }
     for name, value in values.items():

@@ -18,6 +18,22 @@ class PlacedDay:
     restaurants: Array  # places, as are the next two
     starts: Array
     customers: Array
+    # Seconds that dispatchers plan with, where the day's own are hidden from them.
+    planned_preparation: Array | None = None
+    planned_hand_over: Array | None = None
+
+    @property
+    def hides_times(self) -> bool:
+        return self.planned_preparation is not None or self.planned_hand_over is not None
+
+    @property
+    def expected_ready_at(self) -> Array:
+        orders, planned = self.day.orders, self.planned_preparation
+        return orders.ready_at if planned is None else orders.placed_at + planned
+
+    @property
+    def expected_hand_over(self) -> Array:
+        return self.day.hand_over if self.planned_hand_over is None else self.planned_hand_over
 
     def units(self, seconds: ArrayLike) -> Array:
         """Rounded up, so that nothing is known or ready early."""

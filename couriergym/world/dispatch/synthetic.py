@@ -6,6 +6,7 @@ import numpy as np
 
 from couriergym.world.compiled import Array
 from couriergym.world.day import HOUR, MINUTE, Couriers, Day, Orders, Restaurants, Terms
+from couriergym.world.dispatch.homes import Homes
 
 _OPENS, _CLOSES = 10 * HOUR, 22 * HOUR
 _PEAKS = (
@@ -30,6 +31,7 @@ class Town:
         num_orders: int,
         num_couriers: int,
         terms: Terms,
+        addresses: str | None = None,
     ) -> None:
         """`weights` are the restaurants' and the customers' at each point of `xy`."""
         self.name, self.terms = name, terms
@@ -41,6 +43,9 @@ class Town:
         self._popularity = generator.lognormal(0, 0.6, count)
         self._pace = generator.uniform(8, 24, count) * MINUTE
         self._order_ids = _ids("o", 2 * num_orders)
+        self._doors = None
+        if addresses is not None:
+            self._doors = Homes(addresses, xy, weights[1], num_orders, terms.drop_off_service)
 
     def day(self, seed: list[int]) -> Day:
         generator, count = np.random.default_rng(seed), self.num_orders
@@ -52,7 +57,12 @@ class Town:
             placed_at[peak == number] = generator.normal(centre, spread, (peak == number).sum())
         placed_at = self._on_the_clock(np.sort(placed_at.clip(_OPENS, _CLOSES)))
 
-        customers = self._xy[generator.choice(len(self._xy), count, p=self._homes)]
+        doors = {}
+        if self._doors is None:
+            customers = self._xy[generator.choice(len(self._xy), count, p=self._homes)]
+        else:
+            customers, addresses, seconds = self._doors.draw(generator, placed_at)
+            doors = {"address": addresses, "hand_over": self._on_the_clock(seconds)}
         considered = generator.integers(
             len(self.restaurants), size=(count, _RESTAURANTS_CONSIDERED)
         )
@@ -66,7 +76,7 @@ class Town:
         promised_at = placed_at + self.terms.target_click_to_door
         ids = self._order_ids[:count]
         orders = Orders(
-            ids, chosen, customers, placed_at, placed_at + preparation, promised_at, tips
+            ids, chosen, customers, placed_at, placed_at + preparation, promised_at, tips, **doors
         )
         return Day(self.name, self.terms, self.restaurants, orders, self._shifts(generator))
 
