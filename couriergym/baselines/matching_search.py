@@ -10,7 +10,6 @@ import numpy as np
 
 from couriergym.baselines.matching_drafts import (
     MOST_LOOSE,
-    SHORTLIST,
     Desk,
     cheapest_fit,
     cost_of,
@@ -30,6 +29,7 @@ MOVES_PER_URGENT_ORDER = 25
 WORK_PER_URGENT_ORDER = 20_000  # ends each stage early where queues are long
 MOST_RIVALS = 4  # other drafts that a move takes orders from
 SHARE_TAKEN = 0.85
+RESCUES = 16  # moves for an order left out, in which it goes first and any courier may help
 LOSS = LATE / 100  # above any waiting, so that no order is given up for the others' speed
 _ROUNDING = 1e-3
 
@@ -59,10 +59,11 @@ def replan(world: DayWorld, desk: Desk) -> None:
             _move(world, desk, slot, 1 + _below(search, MOST_RIVALS), np.False_)
 
     search.work = 0
-    for number in range(search.num_movable):  # rescue what is left, from beyond its shortlist
-        note = desk.notes[desk.movable[number]]
-        if note.holder == NONE and note.num_listed == SHORTLIST and search.work < most_work:
-            _move(world, desk, desk.movable[number], 0, np.True_)
+    for attempt in range(RESCUES):
+        for number in range(search.num_movable):
+            note = desk.notes[desk.movable[number]]
+            if note.holder == NONE and note.num_listed != 0 and search.work < most_work:
+                _move(world, desk, desk.movable[number], min(attempt, MOST_RIVALS), np.True_)
 
     for position in range(world.clock.num_on_roster):
         draft = desk.drafts[position]
@@ -134,7 +135,7 @@ def _cost_of_losing(world: DayWorld, slot: int) -> float:
 
 
 @compiled
-def _move(world: DayWorld, desk: Desk, slot: int, rivals: int, ask_everyone: np.bool_) -> None:
+def _move(world: DayWorld, desk: Desk, slot: int, rivals: int, is_rescue: np.bool_) -> None:
     """Take the order out, with some from `rivals` drafts, and put all back. Undo it if worse."""
     search, note = desk.search[0], desk.notes[slot]
     search.num_loose = search.num_saved = 0
@@ -148,11 +149,11 @@ def _move(world: DayWorld, desk: Desk, slot: int, rivals: int, ask_everyone: np.
             change += _take_from(world, desk, position)
         position = desk.shortlists[slot, int(uniform(search) ** 2 * note.num_listed)].draft
     for number in range(search.num_loose):
-        loose = desk.loose[number]
-        other = desk.loose[number + _below(search, search.num_loose - number)]
+        choices = 1 if is_rescue and number == 0 else search.num_loose - number
+        loose, other = desk.loose[number], desk.loose[number + _below(search, choices)]
         loose.slot, other.slot = other.slot, loose.slot
         loose.holder, other.holder = other.holder, loose.holder
-        change += _put_back(world, desk, loose, ask_everyone)
+        change += _put_back(world, desk, loose, is_rescue)
         if change > _ROUNDING:
             _undo(desk)
             return
@@ -186,7 +187,7 @@ def _take_from(world: DayWorld, desk: Desk, position: int) -> float:
 
 @inlined
 def _put_back(world: DayWorld, desk: Desk, loose: Record, ask_everyone: np.bool_) -> float:
-    """Put an order in the cheapest of its shortlist and its last holder. Returns the added cost."""
+    """The cost added by the best of the order's shortlist and last holder, or of everyone."""
     slot, former = loose.slot, loose.holder
     note, listed = desk.notes[slot], desk.shortlists[slot]
     if note.num_listed == NONE:
