@@ -1,41 +1,49 @@
 """An order log's addresses and hand-over times."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from couriergym.data.order_log import read_ids
 from couriergym.data.table_numbers import Texts
 from couriergym.data.tables import NO_NUMBER, Table
+from couriergym.errors import InputError
 from couriergym.world.day import MAX_HAND_OVER, MINUTE
 from couriergym.world.streets import Floats
 
-DOOR_TIMES = ("door_arrived_at", "door_left_at")
+ADDRESS_LINES = ("address", "unit")
+DOOR_TIMES = ("arrived_at_customer", "left_customer_at")
 
 
-def read_addresses(log: Table) -> Texts:
-    """Both lines of each address, joined by a comma; blank where there are none."""
-    lines = [
-        [text if text.lower() not in NO_NUMBER else "" for text in texts]
-        for name in ("address", "address_detail")
-        if name in log
-        for texts in [read_ids(log, name, allow_blank=True)]
-    ]
-    joined = [", ".join(filter(None, parts)) for parts in zip(*lines, strict=True)]
-    return np.array(joined or [""] * len(log), object)
-
-
-def read_hand_overs(log: Table, times: Mapping[str, Floats], notes: list[str]) -> Floats:
-    """Seconds from arriving at the customer to leaving, or NaN. `times` are the log's own."""
-    unknown = np.full(len(log), np.nan)
-    arrived_at, left_at = (times.get(name, unknown) for name in DOOR_TIMES)
-    seconds = left_at - arrived_at
+def read_doors(log: Table, times: Mapping[str, Floats], notes: list[str]) -> dict[str, Any]:
+    """The `address` and `hand_over` of `Orders`. `times` are the log's own."""
+    lines = [read_ids(log, name, allow_blank=True) for name in ADDRESS_LINES if name in log]
+    minutes = unknown = np.full(len(log), np.nan)
     if "hand_over_minutes" in log:
         minutes = log.numbers("hand_over_minutes", allow_blank=True)
-        too_long = minutes * MINUTE > MAX_HAND_OVER
-        if too_long.sum() > max(1, np.isfinite(minutes).sum() / 10):
-            log.refuse("hand_over_minutes", too_long, "is over an hour. Is it in seconds")
-        seconds = np.where(np.isnan(seconds), np.round(minutes * MINUTE), seconds)
-    strange = (seconds < 0) | (seconds > MAX_HAND_OVER)
-    notes += log.rows_note(strange, "have a hand-over below 0 or over an hour, taken as unknown")
+    arrived_at, left_at = (times.get(name, unknown) for name in DOOR_TIMES)
+    return {
+        "address": whole_addresses(*lines) if lines else np.full(len(log), "", object),
+        "hand_over": hand_over_seconds(left_at - arrived_at, minutes, notes),
+    }
+
+
+def whole_addresses(*lines: Texts) -> Texts:
+    """Each address's lines joined by commas, less those that say "n/a"."""
+    rows = zip(*lines, strict=True)
+    return np.array(
+        [", ".join(t for t in row if t.lower() not in NO_NUMBER) for row in rows], object
+    )
+
+
+def hand_over_seconds(timed: Floats, minutes: Floats, notes: list[str]) -> Floats:
+    """The `timed` seconds at each door, or else the logged `minutes`; NaN where neither will do."""
+    seconds = np.where(np.isnan(timed), np.round(minutes * MINUTE), timed)
+    strange, given = (seconds < 0) | (seconds > MAX_HAND_OVER), np.isfinite(seconds).sum()
+    problem = f"{strange.sum():,} of {given:,} hand-over times are below 0 or over an hour"
+    if strange.sum() > max(1, given / 5):
+        raise InputError(f"{problem}. Are they in seconds, or their ends swapped or on two clocks?")
+    if strange.any():
+        notes.append(f"{problem}, and count as unknown.")
     return np.where(strange, np.nan, seconds)

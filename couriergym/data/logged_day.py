@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from couriergym.data.log_doors import DOOR_TIMES, read_addresses, read_hand_overs
+from couriergym.data.log_doors import DOOR_TIMES, read_doors
 from couriergym.data.log_places import Places, find_restaurants, read_places
 from couriergym.data.order_log import ORDER_COLUMNS, SHIFT_COLUMNS, read_ids, read_terms
 from couriergym.data.table_numbers import Texts
@@ -74,8 +74,7 @@ def read_logged_day(
         "ready_at": _ready_times(log, times, notes),
         "promised_at": _promises(log, times, terms.target_click_to_door),
         "tip": np.nan_to_num(log.money("tip")) if "tip" in log else np.zeros(len(log)),
-        "address": read_addresses(log),
-        "hand_over": read_hand_overs(log, times, notes),
+        **read_doors(log, times, notes),
     }
     by_time = np.argsort(times["placed_at"], kind="stable")
     orders = Orders(**{name: values[by_time] for name, values in fields.items()})

@@ -48,9 +48,9 @@ ORDER_COLUMNS = {
     **_place_columns("customer", "dropoff", "delivery"),
     "tip": ["tips", "tip_amount"],
     "address": ["customer_address", "delivery_address", "dropoff_address", "address_line_1"],
-    "address_detail": ["address_line_2", "address_2", "apartment", "flat"],
-    "door_arrived_at": ["arrived_at_customer", "arrival_at_customer", "dropoff_arrived_at"],
-    "door_left_at": ["left_customer_at", "dropoff_departed_at"],
+    "unit": ["address_line_2", "apartment", "flat", "multi_family_unit"],
+    "arrived_at_customer": ["arrival_at_customer", "arrived_at_dropoff"],
+    "left_customer_at": ["left_customer", "left_dropoff_at"],
     "hand_over_minutes": [],
 }
 SHIFT_COLUMNS = {
