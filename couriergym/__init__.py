@@ -20,6 +20,7 @@ _HOMES = {
     "make_task": "envs.tasks",
     "open_streets": "data.street_maps",
     "replay": "experiments.replays",
+    "resume": "experiments.training",
     "train": "experiments.training",
     "watch": "experiments.watching",
 }

@@ -8,7 +8,7 @@ import torch
 from torch.nn.functional import mse_loss
 
 from couriergym.agents.ddqn_options import DDQNOptions
-from couriergym.agents.learner import Learner, derived_seed
+from couriergym.agents.learner import Learner, State, copy_arrays, derived_seed
 from couriergym.agents.models import Model
 from couriergym.agents.networks import (
     MAX_JOINT_ACTIONS,
@@ -141,6 +141,40 @@ class DDQN(Learner):
     def statistics(self) -> dict[str, float]:
         figures = self._latest | {"mean_reward": self._mean_reward * self._reward_scale}
         return {name: float(value) for name, value in figures.items()}
+
+    def state(self) -> State:
+        numbers = {
+            "steps": self.steps,
+            "updates": self._updates,
+            "added": self.replay.added,
+            "mean_reward": self._mean_reward,
+            "mean_fade": self._mean_fade,
+            "latest": {name: float(value) for name, value in self._latest.items()},
+            "generator": self._generator.bit_generator.state,
+        }
+        arrays = {name: tensor.cpu().numpy() for name, tensor in self._tensors().items()}
+        arrays["replay"] = self.replay.rows[: len(self.replay)]
+        return State(numbers, arrays | self._simulator.stepping_arrays())
+
+    def restore(self, state: State) -> None:
+        numbers = state.numbers
+        self.steps, self._updates = numbers["steps"], numbers["updates"]
+        self._mean_reward, self._mean_fade = numbers["mean_reward"], numbers["mean_fade"]
+        self.replay.added, self._latest = numbers["added"], numbers["latest"]
+        self._generator.bit_generator.state = numbers["generator"]
+        copy_arrays(state.arrays, self.state().arrays)
+        for name, tensor in self._tensors().items():  # on a GPU, those arrays were copies
+            tensor.copy_(torch.from_numpy(state.arrays[name]))
+
+    def _tensors(self) -> dict[str, torch.Tensor]:
+        groups: dict[str, Any] = {"online": self.online, "target": self.target}
+        groups = {name: network.state_dict() for name, network in groups.items()}
+        groups["adam"] = self._optimizer.state[self._weights]
+        return {
+            f"{group}.{name}": tensor
+            for group, tensors in groups.items()
+            for name, tensor in tensors.items()
+        }
 
 
 def open_device(name: str) -> torch.device:

@@ -1,10 +1,20 @@
 """What the training loop asks of a learner."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from couriergym.agents.models import Model
+from couriergym.world.compiled import Array
+
+
+class State(NamedTuple):
+    """All that decides how a learner goes on."""
+
+    numbers: dict[str, Any]  # JSON
+    arrays: dict[str, Array]
 
 
 class Learner(ABC):
@@ -21,6 +31,21 @@ class Learner(ABC):
     @abstractmethod
     def statistics(self) -> dict[str, float]:
         """Figures for TensorBoard's `train/` tags."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """Only after a first `learn`. It may share memory with the learner."""
+
+    @abstractmethod
+    def restore(self, state: State) -> None:
+        """Go on from the state of a learner made alike. Only after a first `learn`."""
+
+
+def copy_arrays(saved: Mapping[str, Array], own: Mapping[str, Array]) -> None:
+    for name, array in own.items():
+        if (saved[name].dtype, saved[name].shape) != (array.dtype, array.shape):
+            raise ValueError(f"{name} has another layout than this version of couriergym uses")
+        array[...] = saved[name]
 
 
 def derived_seed(seed: int, purpose: str) -> int:

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from couriergym.agents.learner import Learner, derived_seed
+from couriergym.agents.learner import Learner, State, copy_arrays, derived_seed
 from couriergym.agents.models import Model
 from couriergym.agents.q_table import MAX_SIZE, best_action, num_states, on_grid, state_index
 from couriergym.envs.tasks import Task
@@ -65,6 +65,14 @@ class QLearner(Learner):
 
     def statistics(self) -> dict[str, float]:
         return {name: self._progress[name].item() for name in ("epsilon", "mean_reward")}
+
+    def state(self) -> State:
+        arrays = {"table": self._table, "progress": self._progress}
+        return State({"steps": self.steps}, arrays | self._simulator.stepping_arrays())
+
+    def restore(self, state: State) -> None:
+        self.steps = state.numbers["steps"]
+        copy_arrays(state.arrays, self.state().arrays)
 
 
 @kernel

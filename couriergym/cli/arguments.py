@@ -29,6 +29,11 @@ def add_environment(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, metavar="S")
 
 
+def add_checkpoint_interval(parser: argparse.ArgumentParser) -> None:
+    meaning = "default: as often as costs next to nothing"
+    parser.add_argument("--checkpoint-every", type=float, metavar="SECONDS", help=meaning)
+
+
 def add_columns(parser: argparse.ArgumentParser) -> None:
     meaning = "the heading under which your file has one of our columns"
     parser.add_argument(

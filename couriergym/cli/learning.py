@@ -6,12 +6,14 @@ from pathlib import Path
 from couriergym.baselines.catalogue import BASELINES
 from couriergym.cli.arguments import (
     Commands,
+    add_checkpoint_interval,
     add_command,
     add_environment,
     add_pairs,
     read_pairs,
     tensorboard_hint,
 )
+from couriergym.errors import InputError
 
 POLICY_HELP = f"a baseline ({', '.join(BASELINES)}), a run folder, or your own module:name"
 
@@ -23,14 +25,19 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new runs/demo-N")
 
     parser = add_command(commands, "train", "train an agent", _train)
-    parser.add_argument("agent", metavar="AGENT", help="q-learning, ddqn, ddqn-joint or ddqn-fleet")
+    agents = "q-learning, ddqn, ddqn-joint or ddqn-fleet"
+    parser.add_argument("agent", nargs="?", metavar="AGENT", help=agents)
     add_environment(parser)
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument("--seconds", type=float, metavar="N", help="default: 30")
     budget.add_argument("--steps", type=int, metavar="N", help="repeats exactly for a seed")
     add_pairs(parser, "--option", "one of the agent's hyperparameters")
-    parser.add_argument("--device", default="cpu", help="a PyTorch device, such as cuda")
-    parser.add_argument("--out", type=Path, required=True, metavar="RUN", help="a new folder")
+    parser.add_argument("--device", help="a PyTorch device, such as cuda")
+    add_checkpoint_interval(parser)
+    folder = parser.add_mutually_exclusive_group(required=True)
+    folder.add_argument("--out", type=Path, metavar="RUN", help="a new folder")
+    folder.add_argument("--resume", type=Path, metavar="RUN", help="continue a stopped run")
+    parser.set_defaults(env=None, seed=None)  # so that --resume can tell if they were given
 
     parser = add_command(commands, "compare", "play policies on the same orders", _compare)
     parser.add_argument("policies", nargs="+", metavar="POLICY", help=POLICY_HELP)
@@ -48,19 +55,20 @@ def _demo(arguments: Namespace) -> None:
 
 
 def _train(arguments: Namespace) -> None:
-    from couriergym.experiments.training import train
+    from couriergym.experiments.training import resume, train
 
-    run = train(
-        arguments.agent,
-        arguments.env,
-        read_pairs(arguments.set),
-        out=arguments.out,
-        seconds=arguments.seconds,
-        steps=arguments.steps,
-        seed=arguments.seed,
-        options=read_pairs(arguments.option),
-        device=arguments.device,
-    )
+    names = "agent", "env", "seconds", "steps", "seed", "out", "device", "checkpoint_every"
+    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    if arguments.option:
+        given["options"] = read_pairs(arguments.option)
+    if arguments.resume is None:
+        if "agent" not in given:
+            raise InputError("train needs an AGENT, such as ddqn, or --resume RUN")
+        run = train(settings=read_pairs(arguments.set), **given)
+    elif fixed := given.keys() - {"device", "checkpoint_every"}:
+        raise InputError(f"a resumed run keeps its own {' and '.join(sorted(fixed))}; give none")
+    else:
+        run = resume(arguments.resume, read_pairs(arguments.set), **given)
     print(f"Trained for {run.record['steps']:,} steps. The run is in {run.folder}")
     print(tensorboard_hint(run.folder))
 

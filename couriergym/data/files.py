@@ -3,22 +3,30 @@
 import contextlib
 import csv
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
+
+import filelock
 
 from couriergym.errors import InputError
 
 PathLike = str | os.PathLike[str]
+LOCK, _DRAFT = ".couriergym.lock", ".{}.partial"
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 def require_unused(folder: PathLike) -> Path:
     """`folder`, if nothing is in it. Call this before long work, and `claim` before writing."""
     path = Path(folder).expanduser()
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+    if path.exists() and (not path.is_dir() or any(map(_is_content, path.iterdir()))):
         raise InputError(f"{path} already holds something; choose another folder, or remove it")
     return path
+
+
+def _is_content(path: Path) -> bool:
+    """A process that was killed as it began leaves only a lock, or a draft of its first record."""
+    return path.name != LOCK and not path.match(_DRAFT.format("*.json"))
 
 
 def claim(folder: PathLike) -> Path:
@@ -28,9 +36,26 @@ def claim(folder: PathLike) -> Path:
 
 
 @contextlib.contextmanager
+def locked(folder: Path, wait: float = 0) -> Iterator[None]:
+    """Keep other processes out of `folder`. The system lifts the lock when its holder dies."""
+    try:
+        held = filelock.FileLock(folder / LOCK).acquire(timeout=wait)
+    except filelock.Timeout:
+        raise InputError(f"{folder} is in use by another process; wait for it to end") from None
+    with held:
+        yield
+
+
+def discard(path: Path) -> None:
+    """Remove a file of ours, and any draft of it that a killed process left."""
+    path.with_name(_DRAFT.format(path.name)).unlink(missing_ok=True)
+    path.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
 def whole_file(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
     """A file that replaces `path` only once it is completely on disk."""
-    draft = path.with_name(f".{path.name}.partial")
+    draft = path.with_name(_DRAFT.format(path.name))
     text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     try:
         with draft.open(mode, **text) as file:
@@ -45,9 +70,13 @@ def whole_file(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
     names = list(dict.fromkeys(name for row in rows for name in row))
     with whole_file(path) as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(_cell, names))
-        writer.writerows([_cell(row.get(name, "")) for name in names] for row in rows)
+        write_rows(file, names, ([row.get(name, "") for name in names] for row in rows))
+
+
+def write_rows(file: IO[str], names: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(_cell, names))
+    writer.writerows(map(_cell, row) for row in rows)
 
 
 def _cell(value: Any) -> Any:

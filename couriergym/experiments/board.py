@@ -11,7 +11,7 @@ from PIL import Image
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from couriergym.experiments.flat_settings import flat_settings
 
@@ -20,7 +20,11 @@ class Board:
     """One run in TensorBoard. Use it in a `with` block."""
 
     def __init__(self, folder: Path) -> None:
-        self._writer = EventFileWriter(str(folder), flush_secs=5)
+        # TensorBoard's own writer has a thread, whose errors, such as a full disk, reach no caller.
+        folder.mkdir(parents=True, exist_ok=True)
+        name = f"events.out.tfevents.{time.time():.6f}"
+        self._writer = RecordWriter((folder / name).open("xb"))
+        self._write(Event(wall_time=time.time(), file_version="brain.Event:2"))
 
     def scalars(
         self, group: str, values: Mapping[str, float], step: int, when: float | None = None
@@ -43,7 +47,11 @@ class Board:
         self._add(hparams_pb(flat_settings(values), trial_id=name), 0)
 
     def _add(self, summary: Summary, step: int, when: float | None = None) -> None:
-        self._writer.add_event(Event(wall_time=when or time.time(), step=step, summary=summary))
+        self._write(Event(wall_time=when or time.time(), step=step, summary=summary))
+
+    def _write(self, event: Event) -> None:
+        self._writer.write(event.SerializeToString())
+        self._writer.flush()
 
     def __enter__(self) -> "Board":
         return self

@@ -6,6 +6,7 @@ import importlib.metadata
 import json
 import os
 import platform
+import shlex
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -22,7 +23,10 @@ from couriergym.errors import InputError
 FORMAT = 1
 RECORD, WEIGHTS, CURVE, EVENTS = "run.json", "weights.npz", "curve.csv", "tensorboard"
 _LIBRARIES = ("couriergym", "gymnasium", "numba", "numpy", "torch")
-_DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, MemoryError)
+DAMAGE: tuple[type[Exception], ...] = (
+    *(OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, MemoryError),
+    *(zipfile.BadZipFile, zlib.error),
+)
 
 Curve = list[dict[str, float]]  # step, seconds, and each mean score on validation episodes
 
@@ -51,13 +55,21 @@ class Run:
         try:
             record = json.loads((path / RECORD).read_bytes())
             version = record["format"]
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise InputError(f"{path / RECORD} is damaged: {error!r}") from None
         if version != FORMAT:
             raise InputError(
                 f"{path} has run format {version!r}, and this couriergym reads {FORMAT}; upgrade it"
             )
         return cls(path, record)
+
+    @property
+    def is_finished(self) -> bool:
+        return "model" in self.record
+
+    @property
+    def resume_hint(self) -> str:
+        return f"To continue: couriergym train --resume {shlex.quote(str(self.folder))}"
 
     def save_curve(self, curve: Curve) -> None:
         write_csv(self.folder / CURVE, curve)
@@ -69,15 +81,17 @@ class Run:
         self._write_record()
 
     def policy(self) -> Policy:
-        if "model" not in self.record:
-            raise InputError(f"{self.folder} has no weights: its training did not finish")
+        if not self.is_finished:
+            raise InputError(
+                f"{self.folder} has no weights: its training did not finish. {self.resume_hint}"
+            )
         try:
             with np.load(self.folder / WEIGHTS, allow_pickle=False) as stored:
                 weights = dict(stored)
             if not all(np.isfinite(array).all() for array in weights.values()):
                 raise ValueError("they are not all finite, so training must have diverged")
             return Model(self.record["model"], weights).policy()
-        except (*_DAMAGE, zipfile.BadZipFile, zlib.error) as error:
+        except DAMAGE as error:
             reason = " ".join(str(error).split())
             raise InputError(f"{self.folder}: cannot load its {WEIGHTS}: {reason}") from None
 
@@ -87,12 +101,23 @@ class Run:
                 rows = list(csv.DictReader(file))
             curve = [{name: float(cell or "nan") for name, cell in row.items()} for row in rows]
             return sorted(curve, key=lambda point: (point["step"], point["seconds"]))
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise InputError(f"{self.folder}: cannot read its {CURVE}: {error!r}") from None
 
     def _write_record(self) -> None:
         with whole_file(self.folder / RECORD) as file:
             json.dump(self.record, file, indent=2)
+
+
+def survives_json(value: Any) -> bool:
+    """Whether `plain(value)` means the same as `value` when it is used as a setting."""
+    if isinstance(value, Mapping) and not hasattr(value, "edges"):
+        return all(isinstance(key, str) and survives_json(item) for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return all(map(survives_json, value))
+    return value is None or isinstance(
+        value, str | int | float | os.PathLike | np.ndarray | np.generic
+    )
 
 
 def plain(value: Any) -> Any:

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from couriergym.agents.catalogue import AGENTS, make_options
+from couriergym.data.files import PathLike
 from couriergym.errors import InputError, check_choice, check_number
-from couriergym.experiments.files import PathLike
-from couriergym.experiments.training import Budget
+from couriergym.experiments.training_loop import Budget
 
 MAX_JOBS = 100_000
 # Each may stand at the top of the file, in an experiment or in a policy; the innermost counts.
-_INHERITED = {"seeds": [0], "seconds": None, "steps": None, "options": {}}
+_INHERITED: dict[str, Any] = {"seeds": [0], "seconds": None, "steps": None, "options": {}}
 _SHARED = {"env": "Grid-v0", "episodes": 1000, "evaluation_seed": 1_000_000, "policies": []}
 
 

@@ -1,47 +1,21 @@
-"""`train`: run a learner for a budget, scoring it as it goes, and keep the result in a folder."""
+"""`train` and `resume`: run a learner for a budget, and keep the result in a folder."""
 
 import contextlib
-import dataclasses
 import logging
 import sys
-import time
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from couriergym.agents.catalogue import make_learner, make_options, training_task
-from couriergym.agents.learner import Learner, derived_seed
+from couriergym.agents.learner import Learner
 from couriergym.data import files
-from couriergym.envs.tasks import Task, as_task
+from couriergym.envs.tasks import Task, as_task, make_task
 from couriergym.errors import InputError, check_number
-from couriergym.experiments.board import Board
-from couriergym.experiments.evaluation import evaluate
-from couriergym.experiments.runs import EVENTS, Curve, Run
-from couriergym.experiments.statistics import means
-
-DEFAULT_SECONDS = 30
-CURVE_POINTS = 20
-_VALIDATION_SEED = derived_seed(0, "validation")  # the same episodes for every run
-
-
-@dataclasses.dataclass(frozen=True)
-class Budget:
-    seconds: float | None
-    steps: int | None
-
-    @classmethod
-    def of(cls, seconds: float | None, steps: int | None) -> "Budget":
-        if seconds is not None and steps is not None:
-            raise InputError("give a budget in seconds or in steps, not both")
-        if steps is not None:
-            return cls(None, check_number("steps", steps, 1, whole=True))
-        return cls(
-            check_number("seconds", DEFAULT_SECONDS if seconds is None else seconds, 0.01), None
-        )
-
-    def used(self, seconds: float, steps: int) -> float:
-        return steps / self.steps if self.steps else seconds / (self.seconds or 1)
+from couriergym.experiments.checkpoints import CHECKPOINT, check_interval
+from couriergym.experiments.inputs import FUNCTIONS, anchored
+from couriergym.experiments.runs import RECORD, Run, survives_json
+from couriergym.experiments.training_loop import Budget, learn
 
 
 def train(
@@ -55,71 +29,125 @@ def train(
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
     device: str = "cpu",
+    checkpoint_every: float | None = None,  # seconds; by default, scaled to a checkpoint's cost
     progress: bool = True,
     pictures: bool | None = None,  # maps, a clip and HParams in TensorBoard; by default, `progress`
 ) -> Run:
     """Train `agent` on `env` with its `settings`, and write the run to the new folder `out`.
 
     The budget is `seconds` (30 by default) or environment `steps`; with steps, a seed repeats a
-    run exactly. `options` changes the agent's hyperparameters.
+    run exactly. `options` changes the agent's hyperparameters. `resume` continues a stopped run.
     """
     budget, seed = Budget.of(seconds, steps), check_number("seed", seed, 0, whole=True)
-    files.require_unused(out)
+    every = check_interval(checkpoint_every)
+    _require_new(out)
     task = as_task(env, settings)
     chosen = make_options(agent, options or {}, task)
     practice = training_task(agent, task)
     learner = make_learner(agent, practice, seed, chosen, device)
-    run = Run.create(
-        files.claim(out),
-        agent=agent,
-        env=task.env_id,
-        settings=task.settings,
-        task=task.fingerprint,
-        notes=practice.notes,
-        seed=seed,
-        budget=vars(budget),
-        options=vars(chosen),
-        device=device,
-    )
-    with one_thread(), Board(run.folder / EVENTS) as board:
-        curve = _learn(learner, task, budget, run, board, agent if progress else None)
-    run.finish(learner.model(), steps=learner.steps, seconds=curve[-1]["seconds"])
+    with files.locked(files.claim(out)):
+        run = Run.create(
+            files.require_unused(out),  # another process may have come and gone meanwhile
+            agent=agent,
+            env=task.env_id,
+            settings=task.settings,
+            unsaved=[name for name, value in task.settings.items() if not survives_json(value)],
+            started_in=Path.cwd(),
+            task=task.fingerprint,
+            notes=practice.notes,
+            seed=seed,
+            budget=vars(budget),
+            options=vars(chosen),
+            device=device,
+        )
+        return _complete(run, learner, task, every, progress, pictures)
+
+
+def resume(
+    run: files.PathLike,
+    settings: Mapping[str, Any] | Task | None = None,
+    *,
+    device: str | None = None,
+    checkpoint_every: float | None = None,
+    progress: bool = True,
+    pictures: bool | None = None,
+) -> Run:
+    """Continue a stopped run from its checkpoint, or from the start if it has none.
+
+    `settings`, or a whole task, gives again what the folder cannot: a graph, a function, or a map
+    that has moved. With a step budget, the weights come out as an unbroken run's.
+    """
+    every, folder = check_interval(checkpoint_every), Run.open(run).folder
+    with files.locked(folder):
+        run = Run.open(folder)  # as the last holder of the lock left it
+        if run.is_finished:
+            files.discard(folder / CHECKPOINT)
+            return run
+        try:
+            record, task = run.record, _task_again(run, settings)
+            agent, seed = record["agent"], check_number("seed", record["seed"], 0, whole=True)
+            Budget.of(**record["budget"])
+            options, device = make_options(agent, record["options"]), device or record["device"]
+        except (KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{folder / RECORD} is damaged: {error!r}") from None
+        learner = make_learner(agent, training_task(agent, task), seed, options, device)
+        return _complete(run, learner, task, every, progress, pictures)
+
+
+def _require_new(out: files.PathLike) -> None:
+    try:
+        files.require_unused(out)
+    except InputError as error:
+        if (Path(out).expanduser() / RECORD).is_file() and not (run := Run.open(out)).is_finished:
+            raise InputError(f"{error}. Its training did not finish. {run.resume_hint}") from None
+        raise
+
+
+def _task_again(run: Run, given: Mapping[str, Any] | Task | None) -> Task:
+    record, task = run.record, given
+    if not isinstance(task, Task):
+        saved, changes = record["settings"], dict(task or {})
+        # A folder may come from anyone, so the code that it names is loaded only when asked for.
+        for name in *record["unsaved"], *filter(saved.get, FUNCTIONS):
+            if name not in changes:
+                raise InputError(
+                    f"{run.folder} was trained with {name} = {saved[name]!r:.80}, which is not "
+                    f"loaded from a run folder. Give it again, with --set {name}=... or in "
+                    "resume's settings"
+                )
+        task = make_task(record["env"], **anchored(saved, Path(record["started_in"])) | changes)
+    if task.fingerprint != record["task"]:
+        raise InputError(
+            f"{run.folder} was trained on other episodes than these settings give: its map, days, "
+            "functions or settings have changed since"
+        )
+    return task
+
+
+def _complete(
+    run: Run,
+    learner: Learner,
+    task: Task,
+    checkpoint_every: float | None,
+    progress: bool,
+    pictures: bool | None,
+) -> Run:
+    label = run.record["agent"] if progress else None
+    try:
+        with one_thread():
+            seconds = learn(learner, task, run, label, checkpoint_every)
+        run.finish(learner.model(), steps=learner.steps, seconds=seconds)
+    except (KeyboardInterrupt, OSError):
+        if progress:
+            logging.getLogger("couriergym").warning("Training stopped. %s", run.resume_hint)
+        raise
+    files.discard(run.folder / CHECKPOINT)
     if progress if pictures is None else pictures:
         from couriergym.experiments.run_pictures import show_run
 
         with one_thread():
             show_run(run, learner.model().policy(), task)
     return run
-
-
-def _learn(
-    learner: Learner, task: Task, budget: Budget, run: Run, board: Board, label: str | None
-) -> Curve:
-    episodes = task.validation_episodes
-    curve: Curve = []
-    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-    with tqdm(None, label, CURVE_POINTS, bar_format=layout, disable=None if label else True) as bar:
-        learner.learn(0, 1)  # compiles, which is not learning
-        began = time.perf_counter()
-        while True:
-            used = budget.used(time.perf_counter() - began, learner.steps)
-            if used * CURVE_POINTS >= len(curve) or used >= 1:
-                point = {"step": learner.steps, "seconds": time.perf_counter() - began}
-                scores = means(evaluate(learner.model().policy(), task, episodes, _VALIDATION_SEED))
-                curve.append(point | scores)
-                run.save_curve(curve)
-                board.scalars("score", scores, learner.steps)
-                board.scalars("train", learner.statistics(), learner.steps)
-                news = f"{learner.steps:,} steps, return {scores['return']:,.1f}"
-                bar.set_postfix_str(news, refresh=False)
-                bar.update(min(used, 1) * CURVE_POINTS - bar.n)
-                if label and bar.disable and (len(curve) % 4 == 1 or used >= 1):  # not a terminal
-                    logging.getLogger("couriergym").info(
-                        "%s: %3.0f%%, %s", label, min(used, 1) * 100, news
-                    )
-                if used >= 1:
-                    return curve
-            learner.learn(used, budget.steps - learner.steps if budget.steps else sys.maxsize)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,37 @@
+"""The settings that name files or code, for work that goes on elsewhere or later."""
+
+import glob
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from couriergym.data.street_maps import BUILT_IN_CITIES
+from couriergym.envs.scenarios import BUILT_IN
+
+FUNCTIONS = ("observation_function", "reward_function")
+_BUILT_IN_NAMES = {"city": tuple(BUILT_IN_CITIES), "scenario": BUILT_IN}
+
+
+def paths_in(settings: Mapping[str, Any], name: str) -> list[str]:
+    """The paths that the `city` or `scenario` setting gives, if any."""
+    given = settings.get(name)
+    if isinstance(given, str) and given in _BUILT_IN_NAMES[name]:
+        return []
+    listed = given if isinstance(given, list | tuple) else [given]
+    return [os.fspath(each) for each in listed if isinstance(each, str | os.PathLike)]
+
+
+def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """`settings`, with relative paths taken from `folder`."""
+    changed = dict(settings)
+    for name in _BUILT_IN_NAMES:
+        if paths := [_from(folder, path) for path in paths_in(settings, name)]:
+            changed[name] = paths if isinstance(settings[name], list | tuple) else paths[0]
+    return changed
+
+
+def _from(folder: Path, given: str) -> str:
+    path = Path(given).expanduser()
+    is_pattern = glob.has_magic(given) and not (folder / path).exists()
+    return str((glob.escape(str(folder)) if is_pattern else folder) / path)
