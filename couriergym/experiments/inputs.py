@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from couriergym.data.street_maps import BUILT_IN_CITIES
+from couriergym.envs.foresight import AVERAGE, FORECASTS, TRUTH
 from couriergym.envs.scenarios import BUILT_IN
 
 FUNCTIONS = ("observation_function", "reward_function")
 _BUILT_IN_NAMES = {"city": tuple(BUILT_IN_CITIES), "scenario": BUILT_IN}
+_BUILT_IN_NAMES |= dict.fromkeys(FORECASTS, (TRUTH, AVERAGE))
 
 
 def paths_in(settings: Mapping[str, Any], name: str) -> list[str]:

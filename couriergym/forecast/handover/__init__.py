@@ -1,0 +1,6 @@
+"""Forecasts the time at a customer's door from the address, the place and the hour."""
+
+from couriergym.forecast.handover.fitting import fit
+from couriergym.forecast.handover.model import HandOverModel, load
+
+__all__ = ["HandOverModel", "fit", "load"]

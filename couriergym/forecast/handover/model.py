@@ -1,0 +1,169 @@
+"""A fitted hand-over forecast: asking it, storing it and loading it."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from couriergym.data.files import PathLike
+from couriergym.envs.foresight import NewOrders
+from couriergym.errors import InputError, check_choice
+from couriergym.forecast.handover.addresses import parse_all
+from couriergym.forecast.handover.doors import KNOWN, Doors
+from couriergym.forecast.handover.retrieval import Retrieval
+from couriergym.forecast.handover.tree import Tree
+from couriergym.forecast.logs import Reading, local_time, read_log
+from couriergym.forecast.saving import load_forecast, save_forecast
+from couriergym.forecast.scores import Report
+from couriergym.world.streets import Floats, project, unproject
+
+if TYPE_CHECKING:
+    from couriergym.forecast.handover.lstm import Lstm
+
+JOB = "handover"
+MODELS = ("benchmark", "tree", "retrieval", "lstm", "blend")
+_LSTM = "lstm."
+
+
+@dataclasses.dataclass(repr=False, eq=False)
+class HandOverModel:
+    tree: Tree
+    retrieval: Retrieval
+    alphabet: str
+    lstm_weights: Mapping[str, np.ndarray]
+    reading: Reading
+    selected: str = "benchmark"
+    report: Report = dataclasses.field(default_factory=lambda: Report([], [], {}))  # of its fit
+
+    def predict(
+        self,
+        addresses: str | Sequence[str],
+        *,
+        lat_lon: ArrayLike | None = None,
+        xy: ArrayLike | None = None,
+        hour: ArrayLike = np.nan,
+        model: str = "selected",
+    ) -> Floats:
+        """Minutes at each door. Give places as the log did; `hour` is when the order is placed."""
+        texts = np.array([addresses] if isinstance(addresses, str) else list(addresses), object)
+        if not all(isinstance(text, str) for text in texts):
+            raise InputError('addresses must be text; give "" for an unknown one')
+        places = _each("xy", np.nan if xy is None else xy, (len(texts), 2))
+        if lat_lon is not None:
+            places = self._metres(*_each("lat_lon", lat_lon, (len(texts), 2)).T)
+        return self.answer(Doors(texts, places, _each("hour", hour, (len(texts),))), model)[0]
+
+    def predict_table(
+        self, orders: PathLike, columns: Mapping[str, str] | None = None, model: str = "selected"
+    ) -> pd.DataFrame:
+        """`order_id` and `hand_over_minutes` for each row of a file, read as the log was."""
+        for name in columns or ():
+            check_choice("column", name, KNOWN)
+        renames = {**self.reading.columns, **(columns or {})}
+        log = read_log(orders, KNOWN, dataclasses.replace(self.reading, columns=renames))
+        doors = Doors.of(log)
+        if self.reading.origin is None and log.reading.origin is not None:
+            doors.xy[:] = np.nan  # degrees, for a model that knows none
+        ids = log["order_id"] if "order_id" in log else np.arange(1, len(log) + 1)
+        return pd.DataFrame({"order_id": ids, "hand_over_minutes": self.answer(doors, model)[0]})
+
+    def minutes(self, orders: NewOrders) -> Floats:
+        """As `Dispatch-v0`'s `hand_over_forecast`."""
+        if not any(orders.address):
+            raise InputError("a hand-over forecast needs addresses, and these orders have none")
+        xy = orders.xy
+        if orders.origin is not None:
+            xy = self._metres(*unproject(xy, orders.origin))
+        elif self.reading.origin is not None:
+            xy = np.full_like(xy, np.nan)  # metres from nowhere on Earth
+        return self.answer(Doors(orders.address, xy, local_time(orders.placed_at, None)[0]))[0]
+
+    def answer(self, doors: Doors, model: str = "selected") -> tuple[Floats, np.ndarray]:
+        """Minutes, and for which doors the model has more to go on than a broad average."""
+        check_choice("model", model, (*MODELS, "selected"))
+        model, everywhere = (
+            self.selected if model == "selected" else model,
+            np.ones(len(doors), bool),
+        )
+        if model == "benchmark":
+            return everywhere * self.tree.mean, ~everywhere
+        if model == "lstm":
+            return self._lstm.minutes(doors), everywhere
+        addresses = parse_all(doors.address.tolist())
+        if model == "tree":
+            return self.tree.answer(addresses)
+        minutes, covered = self.retrieval.answer(self.tree, addresses, doors.xy)
+        if model == "retrieval":
+            return minutes, covered
+        return (minutes + self._lstm.minutes(doors)) / 2, everywhere
+
+    def save(self, out: PathLike) -> None:
+        found = self.retrieval
+        settings = {
+            "selected": self.selected,
+            "reading": dataclasses.asdict(self.reading),
+            "mean": self.tree.mean,
+            "reach": found.reach,
+            "alphabet": self.alphabet,
+            "paths": list(self.tree.nodes),
+            "sites": found.sites,
+            "tokens": found.tokens,
+        }
+        arrays = {
+            "lines": np.array(list(self.tree.nodes.values())),
+            "embeddings": found.embeddings,
+            "xy": found.xy,
+            **{_LSTM + name: values for name, values in self.lstm_weights.items()},
+        }
+        save_forecast(out, JOB, settings, arrays, self.report)
+
+    @functools.cached_property
+    def _lstm(self) -> Lstm:
+        from couriergym.forecast.handover.lstm import Lstm  # PyTorch is slow to load
+
+        try:
+            return Lstm(self.alphabet, self.lstm_weights)
+        except RuntimeError as error:
+            raise InputError(f"the stored network is damaged: {error}") from None
+
+    def _metres(self, lat: Floats, lon: Floats) -> Floats:
+        if self.reading.origin is None:  # the log had no degrees
+            return np.full((len(lat), 2), np.nan)
+        if (np.abs(lat) > 90).any():
+            raise InputError("lat_lon must be degrees, latitude first")
+        return project(lat, lon, (self.reading.origin[0], self.reading.origin[1]))
+
+
+def load(folder: PathLike) -> HandOverModel:
+    """The model that `fit` saved."""
+    saved, arrays = load_forecast(folder, JOB)
+    try:
+        lines = dict(zip(saved["paths"], arrays["lines"].tolist(), strict=True))
+        return HandOverModel(
+            Tree(lines, saved["mean"]),
+            Retrieval(
+                saved["sites"], saved["tokens"], arrays["embeddings"], arrays["xy"], saved["reach"]
+            ),
+            saved["alphabet"],
+            {name.removeprefix(_LSTM): v for name, v in arrays.items() if name.startswith(_LSTM)},
+            Reading(**saved["reading"]),
+            saved["selected"],
+        )
+    except (KeyError, TypeError, ValueError, IndexError) as error:
+        raise InputError(f"{folder} holds a damaged model: {error!r}") from None
+
+
+def _each(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
+    try:
+        numbers = np.broadcast_to(np.asarray(values, float), shape)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be numbers of shape {shape}, or one for all") from None
+    if (np.abs(numbers) > 1e9).any():
+        raise InputError(f"{name} is too large; give NaN where it is unknown")
+    return numbers

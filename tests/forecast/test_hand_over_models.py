@@ -1,0 +1,185 @@
+import json
+import math
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from couriergym.cli.main import main
+from couriergym.envs.tasks import make_task
+from couriergym.errors import InputError
+from couriergym.forecast import handover, preparation
+from couriergym.forecast.handover.addresses import parse, parse_all
+from couriergym.forecast.handover.model import MODELS
+from couriergym.forecast.handover.retrieval import index_sites
+from couriergym.forecast.handover.tree import grow
+from couriergym.world.streets import unproject
+
+pytest.importorskip("faiss")
+TOWN = {"addresses": "chinese", "num_orders": 100}
+ORIGIN = (39.9, 116.4)
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        ("望京路12号阳光小区3号楼2单元1203", ("望京路12号阳光小区", "3", "2", 12)),
+        ("阳光小区 十二栋 二单元 \uff15层(放前台)", ("阳光小区", "12", "2", 5)),
+        ("北京市 朝阳区 望京路120号 谢谢", ("北京市朝阳区望京路120号", "", "", None)),
+        ("Elm Court, Blk. B, Stair 2, Apt 503 - thanks", ("elmct", "b", "2", 5)),
+        ("Flat 12C, 7 Tower Road, London", ("7towerrd", "", "", 12)),
+        ("7 TOWER RD. 3rd floor", ("7towerrd", "", "", 3)),
+        ("900 NE Oak St, 204", ("900neoakst", "", "", 2)),
+        ("Calle Mayor, 204", ("callemayor204", "", "", None)),
+        ("12 Ocean Drive, Miami, FL 33139", ("12oceandr", "", "", None)),
+        ("", ("", "", "", None)),
+    ],
+)
+def test_addresses_come_apart(text, parts):
+    site, building, unit, floor, _ = parse(text)
+    assert (site, building, unit, None if math.isnan(floor) else floor) == parts
+
+
+def tree_of(rows, weights=None):
+    texts, minutes = zip(*rows, strict=True)
+    return grow(parse_all(texts), np.array(minutes, float), weights or np.ones(len(rows)))
+
+
+def test_the_tree_learns_floors_and_falls_back_to_the_parent():
+    stairs = [(f"Elm Court, Block 1, Floor {f}", 2 + f / 2) for f in (1, 2, 3, 5, 6) * 40]
+    far = [(f"Elm Court, Block 2, Floor {f}", 6 + f / 2) for f in (1, 2, 3, 5, 6) * 40]
+    lift = [(f"Oak Plaza, Floor {f}", 1) for f in (1, 2, 3, 5, 6) * 40]
+    tree = tree_of(stairs + far + lift)
+    asked = "Elm Court Block 1 Floor 4", "Elm Ct, Block 9, Floor 4", "Oak Plaza 4/F", "Ash Way 4/F"
+    minutes, covered = tree.answer(parse_all(asked))
+    assert minutes == pytest.approx([4, 6, 1, 13 / 3], abs=0.05)
+    assert covered.tolist() == [True, True, True, False]
+
+
+def test_the_tree_does_not_split_on_noise():
+    noise = np.random.default_rng(0).normal(4, 1, 2000)
+    tree = tree_of([(f"{n % 200} Elm Road", minutes) for n, minutes in enumerate(noise)])
+    assert not tree.answer([parse("7 Elm Road")])[1][0]
+
+
+def test_recent_orders_count_most():
+    rows = [("1 Elm Road", 8)] * 50 + [("1 Elm Road", 2)] * 50 + [("2 Oak Road", 20)] * 50
+    tree = tree_of(rows, [0.05] * 50 + [1] * 100)
+    assert tree.minutes(parse("1 Elm Road")) == pytest.approx((0.05 * 8 + 2) / 1.05, abs=0.1)
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_retrieval_finds_a_misspelt_site_by_name_and_place(exact):
+    rows = [("Maple Gardens North", 2), ("Maple Gardens South", 9), ("Harbour Plaza", 5)] * 30
+    xy = np.array([[0, 0], [5000, 0], [0, 3e6]] * 30, float)
+    tree = tree_of(rows)
+    retrieval = index_sites(tree, parse_all([text for text, _ in rows]), xy)
+    retrieval.reach = 1.5
+    asked = parse_all(["Mapel Gardens", "Mapel Gardens", "Harbor Plaza", "Harbor Plaza"])
+    places = np.array([[20, 0], [5020, 0], [np.nan, np.nan], [0, 2e6]])
+    minutes, covered = retrieval.answer(tree, asked, places, exact)
+    assert minutes == pytest.approx([2, 9, 5, 16 / 3], abs=0.15)
+    assert covered.tolist() == [True, True, True, False]
+
+
+@pytest.fixture(scope="module")
+def log(tmp_path_factory):
+    scenario, days = make_task("Dispatch-v0", **TOWN).scenario, []
+    for number in range(40):
+        day = scenario.day(number, 0).day
+        orders, midnight = day.orders, pd.Timestamp("2025-01-01") + pd.Timedelta(days=number)
+        lat, lon = unproject(orders.xy, ORIGIN)
+        columns = {
+            "placed_at": midnight + pd.to_timedelta(orders.placed_at, "s"),
+            "restaurant_id": day.restaurants.ids[orders.restaurant],
+            "prep_minutes": (orders.ready_at - orders.placed_at) / 60,
+            "Where to": orders.address,
+            "customer_lat": lat,
+            "customer_lon": lon,
+            "hand_over_minutes": orders.hand_over / 60,
+        }
+        days.append(pd.DataFrame(columns))
+    path = tmp_path_factory.mktemp("log") / "log.csv"
+    pd.concat(days).to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture(scope="module")
+def fitted(log):
+    return handover.fit(log, {"address": "Where to"}, lstm_steps=250, out=log.with_name("model"))
+
+
+def test_every_model_beats_the_average_on_later_orders(fitted):
+    metric = fitted.report.metric
+    for name in (*MODELS[1:], "selected"):
+        assert metric(name, "mae") < 0.9 * metric("benchmark", "mae")
+    assert (
+        metric("tree", "coverage") < metric("retrieval", "coverage") <= metric("lstm", "coverage")
+    )
+    orders = {row["addresses"]: row["orders"] for row in fitted.report.metrics}
+    assert orders["seen"] + orders["unseen"] == orders["all"] == 600
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_saved_model_answers_each_order_alone_as_in_a_table(fitted, log, name):
+    loaded, rows = handover.load(log.with_name("model")), pd.read_csv(log).tail(12)
+    rows["Where to"] = [text[1:] for text in rows["Where to"]]  # not in the tree
+    rows.to_csv(new := log.with_name("new.csv"), index=False)
+    together = fitted.predict_table(new, model=name)["hand_over_minutes"]
+    hours = (pd.to_datetime(rows["placed_at"]) - pd.Timestamp(0)) / pd.Timedelta(hours=1) % 24
+    places = rows[["customer_lat", "customer_lon"]].to_numpy()
+    alone = [
+        loaded.predict(text, lat_lon=place, hour=hour, model=name)[0]
+        for text, place, hour in zip(rows["Where to"], places, hours, strict=True)
+    ]
+    assert alone == pytest.approx(together.tolist(), abs=1e-3)
+    assert np.isfinite(loaded.predict(["", "🙂" * 9999], model=name)).all()
+    assert len(loaded.predict([], model=name)) == 0
+
+
+def test_dispatchers_plan_with_saved_models(fitted, log, tmp_path):
+    assert main(["preparation", "fit", str(log), "--out", str(tmp_path)]) == 0
+    errors = []
+    for kitchens, doors in ("average", "average"), (tmp_path, str(log.with_name("model"))):
+        plans = {"preparation_forecast": kitchens, "hand_over_forecast": doors}
+        placed = make_task("Dispatch-v0", **TOWN, **plans).scenario.day(999, 0)
+        orders = placed.day.orders
+        ready, door = placed.expected_ready_at, placed.expected_hand_over
+        errors.append(np.abs([ready - orders.ready_at, door - orders.hand_over]).mean(axis=1))
+    assert (errors[1] < 0.95 * errors[0]).all()
+    assert preparation.load(tmp_path).predict(["new"], [np.nan]) == pytest.approx(16, abs=4)
+    with pytest.raises(InputError, match="needs addresses"):
+        make_task("Dispatch-v0", hand_over_forecast=fitted)
+    with pytest.raises(InputError, match="from `preparation`"):
+        make_task("Dispatch-v0", **TOWN, hand_over_forecast=tmp_path)
+
+
+def test_the_commands_lose_nothing_and_name_what_is_wrong(fitted, log, tmp_path, capsys):
+    model, out, short = log.with_name("model"), tmp_path / "out.csv", tmp_path / "short.csv"
+    pd.read_csv(log).head(30).rename(columns={"Where to": "address"}).to_csv(short, index=False)
+    predict = ["handover", "predict", model, short, "--out", out]
+    assert main(list(map(str, predict))) == 0 and len(pd.read_csv(out)) == 30
+    damaged = shutil.copytree(model, tmp_path / "damaged")
+    saved = json.loads((damaged / "model.json").read_text(encoding="utf-8"))
+    saved["settings"]["paths"].pop()
+    (damaged / "model.json").write_text(json.dumps(saved))
+    for words, cause in (
+        (predict, "already exists"),
+        (["handover", "fit", log, "--out", model], "already holds"),
+        (["handover", "fit", log, "--out", tmp_path / "a"], "needs address"),
+        (["handover", "fit", short, "--out", tmp_path / "a"], "too little data"),
+        (["handover", "predict", damaged, short], "damaged model"),
+        (["handover", "predict", model, short, "--model", "lsmt"], "did you mean 'lstm'"),
+    ):
+        assert main(list(map(str, words))) == 2 and cause in capsys.readouterr().err
+
+
+def test_the_dasher_log_is_read_and_no_gain_is_claimed(shared_data):
+    log = shared_data / "dasher-log" / "deliveries_masked.csv"
+    columns = {"left_customer_at": "Return From Dropoff"}
+    with pytest.raises(InputError, match="another clock"):
+        handover.fit(log, columns)
+    model = handover.fit(log, columns | {"placed_at": "Time"})
+    assert model.tree.mean == pytest.approx(2.6, abs=0.1)
+    assert "Too little data" in str(model.report)
