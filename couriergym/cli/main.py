@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 
 from couriergym import __version__
-from couriergym.cli import export, learning, replaying, watching
-from couriergym.errors import InputError
+from couriergym.cli import arrival_time, export, hand_over, learning, replaying, sweeping, watching
+from couriergym.errors import InputError, SweepError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,6 +19,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     learning.add_commands(commands)
     replaying.add_commands(commands)
     watching.add_commands(commands)
+    sweeping.add_commands(commands)
+    arrival_time.add_commands(commands)
+    hand_over.add_commands(commands)
     export.add_commands(commands)
     arguments = parser.parse_args(argv)
 
@@ -27,9 +30,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.addHandler(handler)
     try:
         arguments.run(arguments)
-    except (InputError, OSError) as error:
+    except (InputError, OSError, SweepError) as error:
         print(f"couriergym: error: {error}", file=sys.stderr)
-        return 2
+        return 1 if isinstance(error, SweepError) else 2
     except KeyboardInterrupt:
         print("couriergym: interrupted", file=sys.stderr)
         return 130

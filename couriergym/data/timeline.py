@@ -51,6 +51,7 @@ class Timeline:
     seconds: dict[str, Floats]  # whole seconds from `start`, by column; NaN where blank
     start: datetime.datetime | datetime.time | None  # a midnight; None for plain numbers
     notes: list[str]
+    day_first: bool | None  # what its dates showed
 
 
 def read_timeline(
@@ -69,6 +70,7 @@ class _Reading:
         self.zone = zoneinfo.ZoneInfo(options.time_zone) if options.time_zone else None
         self.notes: list[str] = []
         self.times: dict[str, Times] = {}
+        self.day_first = options.day_first
         self._parse(list(tables))
         self.firsts = [name for name in DATE_COLUMNS if name in self.times]
         for name in self.firsts:
@@ -100,7 +102,8 @@ class _Reading:
             moment = datetime.datetime.fromtimestamp(first, zone or datetime.UTC)
             midnight = moment.replace(hour=0, minute=0, second=0)
             start, zero = midnight.replace(tzinfo=zone), midnight.timestamp()
-        return Timeline({n: np.round(s - zero) for n, s in seconds.items()}, start, self.notes)
+        seconds = {name: np.round(values - zero) for name, values in seconds.items()}
+        return Timeline(seconds, start, self.notes, self.day_first)
 
     def _parse(self, names: list[str]) -> None:
         """Columns whose dates leave the day and month open follow those that show them."""
@@ -114,9 +117,11 @@ class _Reading:
             with contextlib.suppress(AmbiguousDates):
                 parse(name, self.options.day_first)
         shown = {times.day_first for times in self.times.values()} - {None}
+        agreed = next(iter(shown)) if len(shown) == 1 else None
+        self.day_first = self.day_first if agreed is None else agreed
         for name in names:
             if name not in self.times:
-                parse(name, next(iter(shown)) if len(shown) == 1 else None)
+                parse(name, agreed)
             if np.isnan(self.times[name].values).all():
                 del self.times[name]
 

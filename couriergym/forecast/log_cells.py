@@ -13,7 +13,7 @@ import pandas as pd
 from couriergym.data.logged_day import OTHER_CLOCK_SECONDS
 from couriergym.data.order_log import read_ids
 from couriergym.data.table_numbers import parse_numbers
-from couriergym.data.tables import NO_NUMBER, Table
+from couriergym.data.tables import CURRENCY_SIGN, NO_NUMBER, Table
 from couriergym.data.timeline import Timeline, TimeOptions, read_timeline
 from couriergym.forecast.columns import COLUMNS
 from couriergym.world.streets import Floats
@@ -21,7 +21,7 @@ from couriergym.world.streets import Floats
 MOSTLY = 0.9
 _WEEKDAYS = {
     name.lower(): number
-    for names in (calendar.day_name, calendar.day_abbr)
+    for names in (calendar.day_name, calendar.day_abbr, "01234567")
     for number, name in enumerate(names)
 }
 
@@ -31,7 +31,7 @@ def read_cells(table: Table, name: str, notes: list[str]) -> Any:
     kind = COLUMNS[name].kind
     if kind == "text":
         return read_ids(table, name, allow_blank=True)
-    if kind == "weekday":  # any other way of naming days is no more than an extra feature
+    if kind == "weekday":
         texts = pd.Series(table.text(name, allow_blank=True))
         return texts.str.lower().map(_WEEKDAYS).to_numpy(float)
     if kind == "hour":
@@ -42,15 +42,18 @@ def read_cells(table: Table, name: str, notes: list[str]) -> Any:
 
 def read_feature(table: Table, name: str, is_number: bool | None, notes: list[str]) -> Any:
     """A user's own column: numbers if it mostly holds them or `is_number` says so, or else text."""
-    if is_number is None:
-        texts = pd.Series(table.text(name, allow_blank=True))
-        sample = texts[~texts.str.lower().isin(NO_NUMBER)].to_numpy(object)[:10_000]
-        sample = np.array([text.strip("$€£¥₹ ") for text in sample], object)
-        numeric = np.isfinite(parse_numbers(sample, ".")) | np.isfinite(parse_numbers(sample, ","))
-        is_number = bool(numeric.sum() >= MOSTLY * len(sample))
-    if is_number:
+    if holds_numbers(table, name) if is_number is None else is_number:
         return _without_words(table, name, notes).money(name, -np.inf)
     return read_ids(table, name, allow_blank=True)
+
+
+def holds_numbers(table: Table, name: str) -> bool:
+    texts = table.only(np.arange(len(table)) % (len(table) // 10_000 + 1) == 0).text(
+        name, allow_blank=True
+    )
+    given = [CURRENCY_SIGN.sub("", text) for text in texts if text.lower() not in NO_NUMBER]
+    readings = [np.isfinite(parse_numbers(np.array(given, object), mark)) for mark in ".,"]
+    return bool((readings[0] | readings[1]).sum() >= MOSTLY * len(given))
 
 
 def read_times(
@@ -70,7 +73,6 @@ def read_times(
         headings={**timed.headings, "placed_at": timed.headings[first]},
     )
     timeline = read_timeline(timed, later, None, options)
-    notes += timeline.notes
     notes += table.rows_note(~given[first], f"have no {first}, so their times are not used")
     times = {}
     for name, seconds in timeline.seconds.items():

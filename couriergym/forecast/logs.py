@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from couriergym.data.coordinates import great_circle_metres
 from couriergym.data.files import PathLike
 from couriergym.data.logged_day import MAX_FILE_BYTES, SUFFIXES
 from couriergym.data.order_log import TERMS_FILE, read_terms
@@ -19,12 +18,12 @@ from couriergym.data.tables import EXTRA, Table, heading_matches, read_table
 from couriergym.data.timeline import TimeOptions
 from couriergym.errors import InputError
 from couriergym.forecast.columns import COLUMNS
-from couriergym.forecast.log_cells import read_cells, read_feature, read_times
+from couriergym.forecast.log_cells import holds_numbers, read_cells, read_feature, read_times
+from couriergym.forecast.places import Complain, to_metres
 from couriergym.world.day import DAY, HOUR
-from couriergym.world.streets import Floats, project
+from couriergym.world.streets import Floats
 
 MAX_ROWS = 20_000_000
-MAX_TRIP_METRES = 200_000
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ def read_log(path: PathLike, wanted: Collection[str], reading: Reading | None = 
         reading = replace(reading, features=[reading.features])
     days: list[Log] = []
     for file in _files(path):
-        days.append(_read_file(file, wanted, reading, len(days)))
+        days.append(_read_file(file, wanted, reading, len(days) if path.is_dir() else None))
         reading = days[-1].reading
         if sum(map(len, days)) > MAX_ROWS:
             raise InputError(f"{path} has over {MAX_ROWS:,} orders. Use its latest weeks.")
@@ -155,41 +154,79 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _read_file(path: Path, wanted: Collection[str], reading: Reading, day_number: int) -> Log:
+def _read_file(path: Path, wanted: Collection[str], reading: Reading, day: int | None) -> Log:
+    """`day` counts a folder's days, and is None for a file that was named itself."""
     table = _open(path, reading)
     notes: list[str] = []
-    kinds = {name: column.kind for name, column in COLUMNS.items() if name in wanted}
-    kinds = {name: kind for name, kind in kinds.items() if name in table and kind != "date"}
-    values = {n: read_cells(table, n, notes) for n, kind in kinds.items() if kind != "time"}
-    reading = _place(table, values, reading, notes)
-    features, reading = _features(table, reading, notes)
-
-    simulated = (path.parent / TERMS_FILE).exists()
-    unit = reading.time_unit or (read_terms(path.parent)[1] if simulated else None)
-    options = TimeOptions(reading.day_first, reading.time_zone, unit)
-    names = [name for name, kind in kinds.items() if kind == "time"]
-    times, timeline = read_times(table, names, options, notes)
-    at = None
-    if timeline is not None:
-        first, start = next(iter(times)), timeline.start
-        if isinstance(start, datetime.datetime):
-            if reading.clock is None and start.tzinfo is not None:
-                reading = replace(reading, clock=str(start.tzinfo))
-            # Times with no zone are on the model's clock, if it has one.
-            midnight = pd.Timestamp(start)
-            midnight = midnight if start.tzinfo else midnight.tz_localize(reading.clock or "UTC")
-            values |= {name: seconds + midnight.timestamp() for name, seconds in times.items()}
-            at = values[first]
-            values["hour"], values["weekday"] = local_time(at, reading.clock)
+    kinds = {name: c.kind for name, c in COLUMNS.items() if name in wanted and name in table}
+    values = {}
+    for name in (name for name, kind in kinds.items() if kind not in ("time", "date")):
+        # A heading such as "Items" may only look like ours.
+        guessed = kinds[name] in ("number", "money", "hour") and name not in reading.columns
+        if guessed and not holds_numbers(table, name):
+            notes.append(f"'{table.headings[name]}' is not used: it does not hold numbers.")
         else:
-            values |= {name: seconds + day_number * DAY for name, seconds in times.items()}
-            values["hour"] = values[first] % DAY / HOUR
-            # Bare times of day may come from many days, unless they count on past the first.
-            if simulated or path.stem.lower() == "orders" or np.nanmax(times[first]) > 2 * DAY:
-                at = values[first]
+            values[name] = read_cells(table, name, notes)
+    origin = to_metres(values, reading.origin, _complainer(table, notes))
+    reading = replace(reading, origin=origin)
+
+    if (path.parent / TERMS_FILE).exists():
+        day = day or 0
+        reading = replace(reading, time_unit=reading.time_unit or read_terms(path.parent)[1])
+    at = None
+    if names := [name for name, kind in kinds.items() if kind == "time"]:
+        at, reading = _add_times(table, names, values, reading, day, notes)
+    elif "placed_at" in wanted and "date" in table:
+        at = _add_dates(table, values, reading)
+    features, reading = _features(table, reading, notes)
     held = {n: v for n, v in values.items() if (v != "" if v.dtype == object else v == v).any()}
     rows = pd.DataFrame(held, index=range(len(table)))
     return Log(str(path), rows, features, at, reading, notes, table.unused_headings)
+
+
+def _add_times(
+    table: Table,
+    names: list[str],
+    values: dict[str, Floats],
+    reading: Reading,
+    day: int | None,
+    notes: list[str],
+) -> tuple[Floats | None, Reading]:
+    options = TimeOptions(reading.day_first, reading.time_zone, reading.time_unit)
+    times, timeline = read_times(table, names, options, notes)
+    if timeline is None:
+        return None, reading
+    first, start = next(iter(times)), timeline.start
+    if isinstance(start, datetime.datetime):
+        # Where the first log had no zone, only wall clocks compare.
+        is_first = reading.numeric is None
+        clock = str(start.tzinfo) if start.tzinfo and is_first else reading.clock
+        reading = replace(reading, clock=clock, day_first=timeline.day_first)
+        midnight = pd.Timestamp(start)
+        if not (start.tzinfo and clock):
+            midnight = midnight.tz_localize(None).tz_localize(clock or "UTC")
+        values |= {name: seconds + midnight.timestamp() for name, seconds in times.items()}
+        values["hour"], values["weekday"] = local_time(values[first], clock)
+    else:
+        values |= {name: seconds + (day or 0) * DAY for name, seconds in times.items()}
+        values["hour"] = values[first] % DAY / HOUR
+        # A lone file's times of day may come from many days, unless they count on past the first.
+        if day is None and np.nanmax(times[first]) < 2 * DAY:
+            return None, reading
+    notes += timeline.notes
+    return values[first], reading
+
+
+def _add_dates(table: Table, values: dict[str, Floats], reading: Reading) -> Floats | None:
+    """With nothing but its date, an order counts as placed at midnight."""
+    dates = table.times("date", day_first=reading.day_first, allow_blank=True)
+    if dates.kind not in ("date", "timestamp"):
+        return None
+    hour, values["weekday"] = local_time(dates.values, None)
+    values["placed_at"] = dates.values.round()
+    if dates.kind == "timestamp":
+        values["hour"] = hour
+    return values["placed_at"]
 
 
 def _open(path: Path, reading: Reading) -> Table:
@@ -240,31 +277,10 @@ def _known_in_time(
     return [heading for heading in headings if heading not in late]
 
 
-def _place(table: Table, values: dict[str, Floats], reading: Reading, notes: list[str]) -> Reading:
-    """Turn degrees into metres, and add the distance. A log may cover many cities."""
-    ends = []
-    for owner in ("restaurant", "customer"):
-        lat, lon = (values.pop(f"{owner}_{axis}", None) for axis in ("lat", "lon"))
-        if lat is None or lon is None:
-            continue
-        off_earth = (np.abs(lat) > 90) | (np.abs(lon) > 360)
-        table.refuse(f"{owner}_lat", off_earth, "and its longitude are not degrees in that order")
-        unknown = (lat == 0) & (lon == 0)
-        notes += table.rows_note(unknown, f"put the {owner} at 0,0, which counts as blank")
-        lon_lat = np.where(unknown[:, None], np.nan, np.column_stack([lon, lat]))
-        placed = lon_lat[~np.isnan(lon_lat).any(axis=1)]
-        if len(placed):
-            middle = np.quantile(placed, 0.5, axis=0, method="lower")[::-1].round(2)
-            origin = tuple(reading.origin or middle.tolist())
-            reading = replace(reading, origin=origin)
-            xy = project(lon_lat[:, 1], lon_lat[:, 0], (origin[0], origin[1]))
-            values[f"{owner}_x"], values[f"{owner}_y"] = xy.T
-            ends.append(lon_lat)
-    axes = [(f"restaurant_{axis}", f"customer_{axis}") for axis in "xy"]
-    if "distance" not in values and all(name in values for pair in axes for name in pair):
-        east, north = (values[customer] - values[restaurant] for restaurant, customer in axes)
-        metres = great_circle_metres(*ends) if len(ends) == 2 else np.hypot(east, north)
-        far = metres > MAX_TRIP_METRES
-        notes += table.rows_note(far, f"are over {MAX_TRIP_METRES // 1000} km long: no distance")
-        values["distance"] = np.where(far, np.nan, metres / 1000)
-    return reading
+def _complainer(table: Table, notes: list[str]) -> Complain:
+    def complain(column: str, rows: np.ndarray, problem: str, fatal: bool) -> None:
+        if fatal:
+            table.refuse(column, rows, problem)
+        notes.extend(table.rows_note(rows, problem))
+
+    return complain

@@ -1,12 +1,14 @@
 """A forecast's folder: model.json and arrays.npz, which run no code, beside its report."""
 
 import json
+import sys
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from couriergym.data import files
 from couriergym.errors import InputError
@@ -49,3 +51,22 @@ def load_forecast(folder: files.PathLike, job: str) -> tuple[dict[str, Any], dic
             f"{folder} is not a folder that `couriergym {job} fit` wrote in format {VERSION}: "
             f"{error}"
         ) from None
+
+
+def require_new_file(path: files.PathLike) -> Path:
+    path = Path(path).expanduser()
+    if path.exists():
+        raise InputError(f"{path} already exists; choose another file, or remove it")
+    return path
+
+
+def write_table(table: pd.DataFrame, out: files.PathLike | None) -> None:
+    """Write predictions as CSV, to a new file or else to standard output."""
+    names, rows = map(str, table), table.itertuples(index=False, name=None)
+    if out is None:
+        files.write_rows(sys.stdout, names, rows)
+        return
+    path = require_new_file(out)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with files.whole_file(path) as file:
+        files.write_rows(file, names, rows)

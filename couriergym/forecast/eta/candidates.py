@@ -1,0 +1,42 @@
+"""The models that compete to tell an order's minutes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from couriergym.forecast.boosting import Booster
+from couriergym.world.streets import Floats
+
+BENCHMARK_FEATURES = ("whole_mean_by_restaurant", "whole_mean_by_all")
+_LEAST_MINUTES = 0.1
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """With no trees, the benchmark. The `whole` trees tell a logarithm; stages add up."""
+
+    view: str
+    inputs: list[int]  # columns of the history's features
+    trees: Mapping[str, Booster]  # by duration
+    scale: float = 1.0  # for the benchmark, the minutes to tell when nothing is known
+    promise_factor: float = 1.0
+
+    def stages(self, features: np.ndarray) -> dict[str, Floats]:
+        """Minutes by duration, which add up to the estimate."""
+        inputs = features[:, self.inputs]
+        if not self.trees:
+            minutes = np.full(len(inputs), self.scale)
+            for average in inputs.T[::-1]:
+                minutes = np.where(np.isnan(average), minutes, average)
+            return {"whole": minutes}
+        told = {
+            name: trees.inplace_predict(inputs, validate_features=False).astype(float)
+            for name, trees in self.trees.items()
+        }
+        if "whole" in told:
+            return {"whole": np.exp(told["whole"]) * self.scale}
+        return {name: np.maximum(part, _LEAST_MINUTES) * self.scale for name, part in told.items()}
+
+    def minutes(self, features: np.ndarray) -> Floats:
+        return np.asarray(sum(self.stages(features).values()))

@@ -1,0 +1,62 @@
+"""Rolling figures by group, as they stood at any moment.
+
+Every series lies in one sorted array, so that a million orders and a single one take the same few
+searches. Sums are of whole numbers: a later event cannot move an earlier figure even by rounding.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from couriergym.world.day import Indices
+from couriergym.world.streets import Floats
+
+# An event's stamp holds its series, its group and its second, from the highest bits down.
+_TIME_BITS, _GROUP_BITS = 32, 24
+MAX_SERIES = 127
+NO_GROUP = (1 << _GROUP_BITS) - 1
+_SAMPLE = (np.arange(64) + 0.5) / 64
+
+
+def _stamps(series: int | Indices, groups: Indices, seconds: Floats) -> Indices:
+    whole = np.clip(np.nan_to_num(seconds), 0, (1 << _TIME_BITS) - 1).astype(np.int64)
+    return ((series << _GROUP_BITS | groups) << _TIME_BITS) | whole
+
+
+class Events:
+    """Series of events. Each is (groups, seconds at which they became known, values or None)."""
+
+    def __init__(self, series: Iterable[tuple[Indices, Floats, Floats | None]]) -> None:
+        stamps, amounts = [np.zeros(0, np.int64)], [np.zeros(0, np.int32)]
+        for number, (groups, known_at, values) in enumerate(series):
+            kept = (groups != NO_GROUP) & ~np.isnan(
+                known_at if values is None else known_at + values
+            )
+            unsorted = _stamps(number, groups[kept], np.ceil(known_at[kept]))
+            if values is None:
+                stamps.append(np.sort(unsorted))
+            else:
+                order = np.argsort(unsorted, kind="stable")
+                stamps.append(unsorted[order])
+                amounts.append(values[kept][order].round().astype(np.int32))
+        self._stamps = np.concatenate(stamps)
+        self._values = np.concatenate([*amounts, np.zeros(1, np.int32)])  # for empty windows
+        self._sums = np.zeros(len(self._values), np.int64)
+        np.cumsum(self._values[:-1], out=self._sums[1:])
+
+    def before(self, series: Indices, groups: Indices, at: Floats) -> Indices:
+        """Where each group's events stop being strictly earlier than `at`.
+
+        `groups` has a row for each of `series`, and a column for each of `at`. Two such positions
+        bound a window.
+        """
+        return np.searchsorted(self._stamps, _stamps(series[:, None], groups, at))
+
+    def means(self, start: Indices, end: Indices) -> Floats:
+        return (self._sums[end] - self._sums[start]) / np.where(end > start, end - start, np.nan)
+
+    def percentiles(self, start: Indices, end: Indices, shares: Iterable[float]) -> list[Floats]:
+        """From 64 events spread evenly through each window."""
+        picks = start[..., None] + ((end - start)[..., None] * _SAMPLE).astype(np.int64)
+        sample = np.sort(self._values[picks])
+        return [np.where(end > start, sample[..., int(s * len(_SAMPLE))], np.nan) for s in shares]
