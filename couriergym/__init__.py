@@ -7,7 +7,7 @@ import importlib
 from typing import Any
 
 from couriergym.envs.registry import register_all
-from couriergym.errors import InputError
+from couriergym.errors import InputError, SweepError
 from couriergym.world.actions import Action
 
 __version__ = "0.1.0"
@@ -21,10 +21,11 @@ _HOMES = {
     "open_streets": "data.street_maps",
     "replay": "experiments.replays",
     "resume": "experiments.training",
+    "sweep": "experiments.sweeps",
     "train": "experiments.training",
     "watch": "experiments.watching",
 }
-__all__ = ["Action", "InputError", *_HOMES]
+__all__ = ["Action", "InputError", "SweepError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

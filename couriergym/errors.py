@@ -1,4 +1,4 @@
-"""The one error that bad settings, actions and files raise, and the checks that raise it."""
+"""The errors that users meet, and the checks that raise one for bad settings, actions and files."""
 
 import difflib
 import math
@@ -9,6 +9,14 @@ from typing import Any
 
 class InputError(ValueError):
     """Something a user gave cannot be used; the message names the cause."""
+
+
+class SweepError(RuntimeError):
+    """Some of a study's jobs failed. `summary` has the rows for the rest."""
+
+    def __init__(self, message: str, summary: list[Any], failures: list[Any]) -> None:
+        super().__init__(message)
+        self.summary, self.failures = summary, failures
 
 
 def check_number(

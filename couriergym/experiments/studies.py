@@ -1,18 +1,22 @@
 """A study file, read into the jobs that it asks for."""
 
 import dataclasses
+import fnmatch
 import hashlib
 import itertools
 import json
+import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from couriergym.agents.catalogue import AGENTS, make_options
 from couriergym.data.files import PathLike
 from couriergym.errors import InputError, check_choice, check_number
+from couriergym.experiments.evaluation import MAX_EPISODES
+from couriergym.experiments.runs import plain, survives_json
 from couriergym.experiments.training_loop import Budget
 
 MAX_JOBS = 100_000
@@ -37,6 +41,9 @@ class Job:
     steps: int | None = None
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
 
+    def __str__(self) -> str:
+        return f"{self.task}: {self.name}" + ("" if self.seed is None else f", seed {self.seed}")
+
     @property
     def key(self) -> str:
         """A folder name that changes whenever the job does."""
@@ -45,36 +52,61 @@ class Job:
         return f"{re.sub(r'[^A-Za-z0-9]+', '-', words).strip('-')}-{digest.hexdigest()[:10]}"
 
 
-def read_study(study: PathLike | Mapping[str, Any]) -> list[Job]:
-    """The jobs of a TOML file, or of the same tables given directly."""
+def read_study(
+    study: PathLike | Mapping[str, Any], policies: Sequence[PathLike] = (), only: Sequence[str] = ()
+) -> list[Job]:
+    """The jobs of a TOML file, or of the same tables given directly.
+
+    `policies` are added to every task, and `only` keeps the tasks that match one of its patterns.
+    """
+    added = [_policy_name(policy) for policy in _list("policies", policies)] if policies else []
     if not isinstance(study, Mapping):
         try:
-            study = tomllib.loads(Path(study).read_text("utf-8-sig"))
+            study = tomllib.loads(Path(study).expanduser().read_text("utf-8-sig"))
         except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
             raise InputError(f"cannot read the study {study}: {error}") from None
     top = _table("study key", study, _SHARED | _INHERITED | {"experiment": []})
     experiments = _list("[[experiment]]", top.pop("experiment"))
-    jobs = itertools.chain.from_iterable(_experiment_jobs(each, top) for each in experiments)
+    jobs = _all_jobs(experiments, top, None)
+    named = {(job.task, job.name) for job in jobs}
+    for job in _all_jobs(experiments, top, added) if added else []:
+        if (job.task, job.name) not in named:
+            jobs.append(job)
+    return _matching(jobs, _list("only", only)) if only else jobs
+
+
+def _all_jobs(experiments: list[Any], top: dict[str, Any], instead: list[str] | None) -> list[Job]:
+    jobs = (job for each in experiments for job in _experiment_jobs(each, top, instead))
     listed = list(itertools.islice(jobs, MAX_JOBS + 1))
     if len(listed) > MAX_JOBS:
         raise InputError(f"a study may hold at most {MAX_JOBS:,} jobs")
-    _check_labels(listed)
-    return listed
+    if instead is None:
+        _check_labels(listed)
+    # Experiments may share a task, which still gets an added policy only once.
+    return list({(job.task, job.name, job.seed): job for job in listed}.values())
 
 
-def _experiment_jobs(given: Any, top: dict[str, Any]) -> Iterator[Job]:
+def _matching(jobs: list[Job], patterns: list[str]) -> list[Job]:
+    tasks, kept = list(dict.fromkeys(job.task for job in jobs)), set()
+    for pattern in patterns:
+        kept |= set(fnmatch.filter(tasks, pattern) or [check_choice("task", pattern, tasks)])
+    return [job for job in jobs if job.task in kept]
+
+
+def _experiment_jobs(given: Any, top: dict[str, Any], instead: list[str] | None) -> Iterator[Job]:
     table = _table("experiment key", given, top | {"name": "", "settings": {}, "vary": {}})
-    fixed, vary = _table("settings", table["settings"]), _table("vary", table["vary"])
-    episodes = check_number("episodes", table["episodes"], 1, whole=True)
-    first = check_number("evaluation_seed", table["evaluation_seed"], 0, whole=True)
+    fixed, vary = _settings("settings", table["settings"]), _settings("vary", table["vary"])
+    episodes = check_number("episodes", table["episodes"], 1, MAX_EPISODES, whole=True)
+    first = check_number("evaluation_seed", table["evaluation_seed"], 0, 1 << 63, whole=True)
     for values in itertools.product(*(_list(f"vary.{name}", vary[name]) for name in vary)):
         varied = dict(zip(vary, values, strict=True))
         label = " ".join([str(table["name"] or table["env"]), *map("{}={}".format, vary, values)])
-        for policy in _list("policies", table["policies"]):
+        for policy in instead or _list("policies", table["policies"]):
             inherited = {name: table[name] for name in _INHERITED} | {"name": "", "policy": ""}
-            named = {"policy": policy} if isinstance(policy, str) else policy
+            named = policy if isinstance(policy, Mapping) else {"policy": policy}
             own = _table("policy key", named, inherited)
-            name, played = str(own["name"] or own["policy"]), str(own["policy"])
+            played = _policy_name(own["policy"])
+            name = str(own["name"] or played)
             job = Job(label, name, table["env"], fixed | varied, episodes, first, played)
             yield from _training_jobs(job, own) if played in AGENTS else [job]
 
@@ -97,6 +129,25 @@ def _check_labels(jobs: list[Job]) -> None:
         if (job.task, job.name, job.seed) in seen:
             raise InputError(f"{job.task} lists {job.name!r} twice; give each its own name")
         seen.add((job.task, job.name, job.seed))
+
+
+def _policy_name(policy: Any) -> str:
+    if not isinstance(policy, str | os.PathLike) or not policy:
+        raise InputError(
+            f"a study's policy is an agent, a baseline, a run folder or module:name, not {policy!r}"
+        )
+    return os.fspath(policy)
+
+
+def _settings(kind: str, given: Any) -> dict[str, Any]:
+    """Only plain values, since a job's key must tell any two settings apart."""
+    for name, value in _table(kind, given).items():
+        if not survives_json(value):
+            raise InputError(
+                f"a study cannot hold {name} = {plain(value)!r:.80}; give maps and days as paths, "
+                "weights as lists, and functions as module:name"
+            )
+    return plain(given)
 
 
 def _table(kind: str, given: Any, defaults: dict[str, Any] | None = None) -> dict[str, Any]:

@@ -6,36 +6,50 @@ from typing import Any
 import numpy as np
 
 from couriergym.data.files import write_csv
+from couriergym.experiments.jobs import Result
 from couriergym.experiments.statistics import bootstrap, estimate
 from couriergym.experiments.studies import Job
+from couriergym.experiments.tables import format_table
 from couriergym.world.compiled import Array
 
-Result = dict[str, Any]  # a job's result.json: `means`, each episode's `returns`, and its `curve`
 Row = dict[str, Any]
 
 
-def write_summaries(folder: Path, results: list[tuple[Job, Result]]) -> list[Row]:
+def write_summaries(folder: Path, jobs: list[tuple[Job, Result | None]]) -> list[Row]:
     """Write summary.csv, jobs.csv and curves.csv, and return the summary's rows."""
     tasks: dict[str, dict[str, list[tuple[Job, Result]]]] = {}
-    for job, result in results:
-        tasks.setdefault(job.task, {}).setdefault(job.name, []).append((job, result))
+    for job, result in jobs:
+        runs = tasks.setdefault(job.task, {}).setdefault(job.name, [])
+        runs += [(job, result)] if result else []
+    results = [(job, result) for job, result in jobs if result]
     summary = [row for policies in tasks.values() for row in _task_rows(policies)]
     write_csv(folder / "summary.csv", summary)
-    write_csv(folder / "jobs.csv", [_labels(job) | result["means"] for job, result in results])
-    curves = [_labels(job) | point for job, result in results for point in result["curve"]]
+    write_csv(folder / "jobs.csv", [labels(job) | result["means"] for job, result in results])
+    curves = [labels(job) | point for job, result in results for point in result["curve"]]
     write_csv(folder / "curves.csv", curves)
     return summary
 
 
-def _labels(job: Job) -> Row:
+def format_sweep(summary: list[Row]) -> str:
+    rows = [["task: policy", "seeds", "return", "95% from", "to"]]
+    for row in summary:
+        scores = [f"{row[name]:,.1f}" for name in ("mean_return", "ci_low", "ci_high")]
+        rows.append([f"{row['task']}: {row['policy']}", str(row["seeds"]), *scores])
+    return format_table(rows)
+
+
+def labels(job: Job) -> Row:
     return {"task": job.task, "policy": job.name, "seed": job.seed}
 
 
 def _task_rows(policies: dict[str, list[tuple[Job, Result]]]) -> list[Row]:
+    first_name = next(iter(policies))
+    policies = {name: runs for name, runs in policies.items() if runs}
     returns = {
         name: np.array([result["returns"] for _, result in runs]) for name, runs in policies.items()
     }
-    first = next(iter(returns.values())).mean(axis=0)
+    # If the first policy failed, no other stands in for it, and the differences are left blank.
+    first = returns.get(first_name, np.full((1, 1), np.nan)).mean(axis=0)
     played = {runs[0][0].policy: returns[name] for name, runs in policies.items()}
     rows = []
     for name, runs in policies.items():
