@@ -13,7 +13,7 @@ from paper_figures import LOADS, write_results
 from couriergym.experiments.sweeps import sweep
 
 TABLE_STEPS = {3: 20_000_000, 5: 50_000_000, 8: 150_000_000, 10: 200_000_000}
-LONE_STEPS, FLEET_STEPS = 600_000, 1_200_000  # a fleet's are shared among its couriers
+LONE_STEPS, FLEET_STEPS = 600_000, 600_000  # a fleet's are shared among its couriers
 ABLATIONS = {
     "everything": ({}, {}),
     "no rejecting": ({"can_reject": False}, {}),

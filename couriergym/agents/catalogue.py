@@ -8,7 +8,6 @@ from typing import Any
 from couriergym.agents.ddqn_options import (
     DISPATCH_OPTIONS,
     FLEET_OPTIONS,
-    JOINT_OPTIONS,
     DDQNOptions,
 )
 from couriergym.agents.learner import Learner
@@ -19,7 +18,7 @@ from couriergym.envs.dispatch_task import DispatchTask
 from couriergym.envs.tasks import Task
 from couriergym.errors import InputError, check_choice
 
-FLEET_AGENTS = {"ddqn-joint": JOINT_OPTIONS, "ddqn-fleet": FLEET_OPTIONS}
+FLEET_AGENTS = ("ddqn-joint", "ddqn-fleet")
 AGENTS = ("q-learning", "ddqn", *FLEET_AGENTS)
 
 
@@ -31,13 +30,13 @@ def make_options(agent: str, changes: Mapping[str, Any], task: Task | None = Non
     elif isinstance(task, DispatchTask):
         defaults = DISPATCH_OPTIONS
     else:
-        defaults = FLEET_AGENTS.get(agent, DDQNOptions())
+        defaults = FLEET_OPTIONS if agent in FLEET_AGENTS else DDQNOptions()
     for name in changes:
         check_choice(f"{agent} option", name, vars(defaults))
     return dataclasses.replace(defaults, **changes)
 
 
-def training_task(agent: str, task: Task) -> Task:
+def training_task(agent: str, task: Task, options: Any) -> Task:
     """Where `agent` practises in order to play `task`."""
     if agent in FLEET_AGENTS and not task.is_fleet:
         raise InputError(f"{agent} trains a fleet: use GridFleet-v0 or RoadFleet-v0")
@@ -45,8 +44,8 @@ def training_task(agent: str, task: Task) -> Task:
         return dataclasses.replace(task, reward="delay")
     if not isinstance(task, CourierTask):
         return task
-    if not task.setting.on_grid:
-        task = task.on_autopilot()  # a map's shortest paths are known; learn the rest
+    if not (task.setting.on_grid and getattr(options, "learn_routes", True)):
+        task = task.on_autopilot()  # shortest paths are known; learn the rest
     if task.is_fleet and agent not in FLEET_AGENTS:
         rate = offer_rate(task)
         note = f"{agent} trains one courier alone, at this fleet's offer rate of {rate:.3g} a tick."

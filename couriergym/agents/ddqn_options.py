@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from couriergym.errors import check_number
+from couriergym.errors import check_flag, check_number
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,6 +22,7 @@ class DDQNOptions:
     epsilon_start: float = 0.5
     epsilon_end: float = 0.1  # reached halfway through the budget
     gap_increase: float = 0.9  # advantage learning's share, reached at the end of the budget
+    learn_routes: bool = True  # on a grid; otherwise, and always on roads, train on autopilot
     teammates: float = 3  # how many colleagues' errors a courier's update takes in
 
     def __post_init__(self) -> None:
@@ -34,6 +35,7 @@ class DDQNOptions:
         ):
             check_number(name, getattr(self, name), 0, 1)
         check_number("gap_increase", self.gap_increase, 0, 0.99)
+        check_flag("learn_routes", self.learn_routes)
         check_number("gamma", self.gamma, 0, 0.9999)
         check_number("max_grad_norm", self.max_grad_norm, 0)
         check_number("teammates", self.teammates, 0)
@@ -53,13 +55,10 @@ FLEET_OPTIONS = DDQNOptions(
     num_envs=512,
     batch_size=1024,
     target_rate=0.05,
-    gap_increase=0.5,
+    gap_increase=0.8,
     epsilon_start=0.2,
-    epsilon_end=0.02,
-)
-# A joint network learns each courier's routes apart, which goes faster on its own errors.
-JOINT_OPTIONS = dataclasses.replace(
-    FLEET_OPTIONS, teammates=0.5, target_rate=0.2, epsilon_start=0.4
+    epsilon_end=0.04,
+    learn_routes=False,
 )
 # One decision among hundreds leaves almost no trace far ahead, so look only a little way.
 DISPATCH_OPTIONS = DDQNOptions(

@@ -35,7 +35,7 @@ class QNetwork(nn.Module):
             self.layers = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
         self.register_buffer("centre", torch.zeros(len(columns)))
         self.register_buffer("stretch", torch.ones(len(columns)))
-        self._weights = [(layer.weight, layer.bias) for layer in self.layers]
+        self._weights: list[Any] = [(layer.weight, layer.bias) for layer in self.layers]
 
     def _shape(self) -> tuple[int, int, int]:
         """The inputs, the values that they give, and the choices within each value."""

@@ -27,6 +27,7 @@ CANDIDATE = record(
     ride=np.int64,  # to the restaurant; with `picks_up_at`, the ranking
     picks_up_at=np.int64,
     added_cost=np.float64,
+    added_work=np.int64,  # how much later its queue would end
 )
 
 _MINUTES, _CAP = 10.0, 12.0
@@ -98,6 +99,9 @@ def list_candidates(world: DayWorld, slot: int, listed: Array) -> int:
         courier = world.couriers[entry.courier]
         entry.added_cost, entry.pick_up, entry.drop_off = best_insertion(world, courier, slot)
         if entry.added_cost < math.inf:
+            length = write_insertion(world, courier, slot, entry.pick_up, entry.drop_off)
+            _, end_at = try_route(world, courier, world.route, length)
+            entry.added_work = end_at - max(courier.end_at, world.clock.now)
             listed[kept] = entry
             kept += 1
     for rank in range(kept, len(listed)):
@@ -106,11 +110,11 @@ def list_candidates(world: DayWorld, slot: int, listed: Array) -> int:
 
 
 @inlined
-def least_cost(listed: Array) -> float:
+def least_cost(listed: Array, work_price: float) -> float:
     least = math.inf
     for rank in range(len(listed)):
         if listed[rank].courier != NONE:
-            least = min(least, listed[rank].added_cost)
+            least = min(least, listed[rank].added_cost + work_price * listed[rank].added_work)
     return least
 
 
@@ -146,22 +150,20 @@ def observe(world: DayWorld, listed: Array, row: Array, mask: Array) -> None:
     row[3], row[4] = _scaled(world, order.promised_at - now), _scaled(world, order.trip)
     row[5] = min(order.weight - 1, _CAP)
     row[6] = _scaled(world, order.weight * (order.expected_at - least))
-    cheapest = least_cost(listed)
+    cheapest = least_cost(listed, 0.0)
     row[7] = _scaled(world, cheapest - order.weight * (least - order.placed_at))
     _see_load(world, row)
     for rank in range(len(listed)):
         entry, at = listed[rank], _NUM_ORDER + rank * _NUM_EACH
         if entry.courier != NONE:
             courier = world.couriers[entry.courier]
-            length = write_insertion(world, courier, slot, entry.pick_up, entry.drop_off)
-            _, end_at = try_route(world, courier, world.route, length)
             free_at, half = max(courier.end_at, now), world.rules.pick_up_service // 2
             row[at] = 1.0
             row[at + 1] = _scaled(world, entry.added_cost - cheapest)
-            row[at + 2], row[at + 3] = _scaled(world, end_at - free_at), _scaled(world, entry.ride)
+            row[at + 2], row[at + 3] = _scaled(world, entry.added_work), _scaled(world, entry.ride)
             row[at + 4] = _scaled(world, max(0, entry.picks_up_at - half - entry.ride - free_at))
             row[at + 5], row[at + 6] = _scaled(world, free_at - now), entry.joins_bundle
-            row[at + 7] = _scaled(world, (courier.off_at - end_at) / 6)
+            row[at + 7] = _scaled(world, (courier.off_at - free_at - entry.added_work) / 6)
 
 
 @inlined

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from couriergym.envs.dispatch_task import DispatchTask
 
 FORBIDDEN_MINUTES = 1.0
+# The `delay` reward takes two deposits, and returns them when the order is next planned. They
+# change no total, but let a short-sighted learner feel what comes later: an assignment pays this
+# share of the courier's time, and a postponement pays the best assignment plus the order's age.
+_WORK_DEPOSIT = 0.3
 
 
 @inlined
@@ -34,24 +38,18 @@ def _decide(world: DayWorld, listed: Array, action: int) -> None:
         return
     order = world.orders[slot]
     if action < postpone and listed[action].courier != NONE:
-        insert(world, listed[action].courier, slot, listed[action].pick_up, listed[action].drop_off)
+        chosen = listed[action]
+        insert(world, chosen.courier, slot, chosen.pick_up, chosen.drop_off)
+        deposit = int(_WORK_DEPOSIT * chosen.added_work / order.weight)
+        expect(world, order, order.expected_at + deposit)
     elif action > postpone:
         world.tally.rejections += 1
         lose(world, slot)
     else:
         world.tally.forbidden += action != postpone
         if not world.clock.wakes_every_tick:
-            _expect_after_postponing(world, listed, order)
-
-
-@inlined
-def _expect_after_postponing(world: DayWorld, listed: Array, order: Any) -> None:
-    """The `delay` reward charges the best candidate's cost now, and a deposit that grows with age.
-
-    Assigning the order gives the deposit back. Without it, a short-sighted learner never assigns.
-    """
-    deposit = world.clock.now + world.rules.tick - order.placed_at
-    expect(world, order, order.placed_at + int(least_cost(listed) / order.weight) + deposit)
+            cost = int(least_cost(listed, _WORK_DEPOSIT) / order.weight)
+            expect(world, order, world.clock.now + world.rules.tick + cost)
 
 
 @inlined

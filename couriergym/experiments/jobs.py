@@ -58,7 +58,8 @@ def _check_policy(job: Job, task: Task) -> None:
     if job.seed is None:
         enter(job.name, job.policy, task)
         return
-    options, practice = make_options(job.policy, job.options, task), training_task(job.policy, task)
+    options = make_options(job.policy, job.options, task)
+    practice = training_task(job.policy, task, options)
     if job.policy == "q-learning":  # a network fits any task, and PyTorch takes seconds to load
         make_learner(job.policy, practice, job.seed, options, "cpu")
 

@@ -43,7 +43,7 @@ def train(
     _require_new(out)
     task = as_task(env, settings)
     chosen = make_options(agent, options or {}, task)
-    practice = training_task(agent, task)
+    practice = training_task(agent, task, chosen)
     learner = make_learner(agent, practice, seed, chosen, device)
     with files.locked(files.claim(out)):
         run = Run.create(
@@ -90,7 +90,7 @@ def resume(
             options, device = make_options(agent, record["options"]), device or record["device"]
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{folder / RECORD} is damaged: {error!r}") from None
-        learner = make_learner(agent, training_task(agent, task), seed, options, device)
+        learner = make_learner(agent, training_task(agent, task, options), seed, options, device)
         return _complete(run, learner, task, every, progress, pictures)
 
 

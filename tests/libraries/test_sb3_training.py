@@ -11,7 +11,7 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecNormalize
 
 from couriergym import InputError, compare
 from couriergym.envs.sb3 import NativeVecEnv
@@ -87,3 +87,11 @@ def test_compare_scores_a_recurrent_model_as_its_library_does():
     theirs, _ = evaluate_policy(model, env, 8, return_episode_rewards=True)
     ours = compare([model], "Grid-v0", SMALL, episodes=8, seed=3).entries[0].scores["return"]
     np.testing.assert_allclose(ours, theirs)
+
+
+def test_maskable_ppo_learns_to_dispatch():
+    days = VecNormalize(NativeVecEnv("Dispatch-v0", 32, reward="delay"), norm_obs=False, gamma=0.3)
+    options = {"n_steps": 32, "batch_size": 256, "n_epochs": 4, "learning_rate": 3e-3}
+    model = MaskablePPO("MlpPolicy", days, gamma=0.3, seed=0, **options).learn(80_000)
+    row = compare(["nearest", model], "Dispatch-v0", episodes=10).summary[1]
+    assert row["difference_low"] > 0 and row["forbidden_actions"] == 0
