@@ -82,4 +82,5 @@ def _compare(arguments: Namespace) -> None:
         compare(arguments.policies, arguments.env, settings, episodes=episodes, seed=seed, out=out)
     )
     if out is not None:
+        print(f"The report is {out / 'report.html'}")
         print(tensorboard_hint(out))

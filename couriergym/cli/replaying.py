@@ -39,3 +39,5 @@ def _replay(arguments: Namespace) -> None:
     settings = read_pairs(arguments.set) | {name: value for name, value in given.items() if value}
     days, seed, out = arguments.days, arguments.seed, arguments.out
     print(replay(arguments.policy, arguments.scenario, settings, days=days, seed=seed, out=out))
+    if out is not None:
+        print(f"The report is {out / 'report.html'}")

@@ -112,6 +112,12 @@ class CourierSimulator(Simulator):
     def _reseed(self, seeds: Array) -> None:
         self.worlds.clocks["seed"] = self.worlds.clocks["random"] = seeds
 
+    def stop_skipping(self) -> bool:
+        """Have each step play one action, even a forced one. Says whether that is a change."""
+        skipped = self.worlds.rules["skip_forced"].item()
+        self.worlds.rules["skip_forced"] = False
+        return skipped
+
     def chooser(self, choose: Any, *arguments: Any) -> Callable[[], Array]:
         """Actions for every courier from a kernel `choose(worlds, actions, *arguments)`."""
         actions = np.zeros_like(self.buffers.actions)

@@ -62,8 +62,11 @@ class CustomSimulator(CourierSimulator):
         if self.task.reward_function is not None:
             # Forced actions are played from here instead, so that the function sees each of them
             # and an episode earns the same with or without autopilot.
-            self._skips_forced |= self.worlds.rules["skip_forced"].item()
-            self.worlds.rules["skip_forced"] = False
+            self._skips_forced |= super().stop_skipping()
+
+    def stop_skipping(self) -> bool:
+        skipped, self._skips_forced = self._skips_forced, False
+        return super().stop_skipping() or skipped
 
     def _changing(self) -> list[Array]:
         return [*super()._changing(), *([] if self._built_in is None else [self._built_in])]

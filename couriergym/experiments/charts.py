@@ -41,6 +41,10 @@ def learning_chart(curves: Mapping[int, Curve], levels: Mapping[int, float], axi
     span = np.array([0, max(x.max() for x, _ in lines.values())])
     lines |= {number: (span, np.full(2, level)) for number, level in levels.items()}
     axes = _axes(lines, "steps of training" if axis == "step" else "seconds of training", "return")
+    # An untrained policy can score so badly that all the rest would look level.
+    trained = np.concatenate([y[-max(1, len(y) - 1) :] for _, y in lines.values()])
+    if margin := 0.08 * np.ptp(trained):
+        axes.set_ylim(trained.min() - margin, trained.max() + margin)
     if axis == "step":
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     return _svg(axes)
@@ -77,7 +81,7 @@ def _axes(lines: Lines, across: str, up: str) -> Any:
         colour, dashes = pen(number)
         axes.plot(x, y, color=colour, linestyle=(0, dashes) if dashes else "-", linewidth=1.8)
     axes.set(xlabel=across, ylabel=up, axisbelow=True)
-    axes.locator_params(nbins=6)
+    axes.locator_params(nbins=7, steps=[1, 2, 5, 10])
     axes.grid(axis="y", color=_LIGHT)
     axes.tick_params(colors=_GREY, length=0)
     axes.spines[["top", "right", "left"]].set_visible(False)

@@ -16,7 +16,7 @@ from couriergym.envs.registry import FLEET_IDS, TASK_MAKERS
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("env_id", TASK_MAKERS)
 def test_gymnasium_check(env_id):
-    check_env(gym.make(f"couriergym/{env_id}").unwrapped, skip_render_check=True)
+    check_env(gym.make(f"couriergym/{env_id}").unwrapped)
 
 
 @pytest.mark.parametrize("env_id", FLEET_IDS)

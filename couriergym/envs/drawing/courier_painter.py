@@ -39,8 +39,7 @@ class CourierPainter(Painter):
     def step(self, policy: Policy) -> None:
         """Forced actions, which the world would play unseen, are played here one at a time."""
         worlds, buffers = self.simulator.worlds, self.simulator.buffers
-        self._skips_forced |= worlds.rules["skip_forced"].item()
-        worlds.rules["skip_forced"] = False
+        self._skips_forced |= self.simulator.stop_skipping()
         if self._skips_forced and self._exits is not None:
             actions, asked = buffers.masks.argmax(-1), (buffers.masks.sum(-1) > 1).any(-1)
             if asked.any():

@@ -32,7 +32,9 @@ class DispatchPainter(Painter):
             cells = getattr(scenario.ground.city, "size", None)
             points = np.concatenate([kitchens, homes, placed.xy[placed.starts]])
             spots = Spots(kitchens, trade), Spots(homes, np.ones(len(homes)))
-            ground = Ground(placed.xy if cells else points, *spots, scenario.streets, cells)
+            ground = Ground(
+                placed.xy if cells else _without_strays(points), *spots, scenario.streets, cells
+            )
             self._grounds[world] = placed, ground
         return self._grounds[world][1]
 
@@ -94,6 +96,13 @@ class DispatchPainter(Painter):
         ways = Ways(days.network, placed.xy, self.simulator.task.scenario.streets)
         shares = (time - legs["departed_at"]) / durations
         return list(map(rest_of, ways.between(origins, targets), shares))
+
+
+def _without_strays(points: Array) -> Array:
+    """One far-off address must not shrink the town to a speck."""
+    low, high = np.quantile(points, [0.01, 0.99], axis=0)
+    margin = 0.2 * (high - low).max()
+    return points.clip(low - margin, high + margin)
 
 
 def _lost_at(orders: Array, rules: np.void) -> Array:

@@ -16,6 +16,7 @@ from couriergym.envs.tasks import Task
 from couriergym.envs.view import FRAMES_PER_SECOND
 
 _SHADES = 12  # of each ink, towards white
+_NEARLY_WHITE = 246
 _CLOSING_MILLISECONDS = 1500
 
 
@@ -99,5 +100,9 @@ def _palette(frame: Image.Image) -> Image.Image:
     inks = [style.blend(ink, style.WHITE, fade) for ink in style.INKS for fade in fades]
     sample = frame.resize((frame.width // 3, frame.height // 3), Image.Resampling.NEAREST)
     palette = sample.quantize(255 - len(inks))
-    palette.putpalette([*itertools.chain(*inks), *(palette.getpalette() or ())][: 3 * 255])
+    found = np.reshape(palette.getpalette() or (), (-1, 3))[: 255 - len(inks)]
+    found = found[
+        found.min(axis=1) < _NEARLY_WHITE
+    ]  # Pillow matches coarsely, and would grey the page
+    palette.putpalette(np.concatenate([inks, found]).ravel().tolist())
     return palette

@@ -1,5 +1,6 @@
 """What `render` does, for every view."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from couriergym.envs.drawing.scene import make_painter
 from couriergym.envs.drawing.text import draw_text
 from couriergym.envs.drawing.window import Window
 from couriergym.envs.simulator import Simulator
+from couriergym.errors import InputError
 
 _MOST_IN_A_WINDOW = 3
 
@@ -19,7 +21,7 @@ class Screen:
         self._simulator, self._mode = simulator, mode
         self._painter = make_painter(simulator)
         self._window: Window | None = None
-        self._shown_at = -np.inf
+        self._shown_at, self._lacks_display = -np.inf, False
 
     def render(self, worlds: int) -> list[Any]:
         """A frame for each of the first `worlds`, or None for each if a window shows them."""
@@ -41,9 +43,14 @@ class Screen:
             self.render(self._simulator.num_worlds)
 
     def _show(self, worlds: int) -> None:
-        self._window = self._window or Window()
         self._shown_at = self._painter.now(0)
-        if self._window.is_open:
+        if self._window is None and not self._lacks_display:
+            try:
+                self._window = Window()
+            except InputError as error:  # `check_env` tries every mode, on servers too
+                self._lacks_display = True
+                logging.getLogger("couriergym").warning("Nothing is shown: %s", error)
+        if self._window is not None and self._window.is_open:
             self._window.show(side_by_side([self._panel(world) for world in range(worlds)]))
 
     def _panel(self, world: int) -> Image.Image:
