@@ -24,9 +24,10 @@ _INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
 
 
 def record(base: np.dtype[np.void] | None = None, /, **fields: Any) -> np.dtype[np.void]:
-    """A structured type with `fields`, after those of `base`."""
+    """A structured type with `fields` and those of `base`."""
     inherited = [] if base is None else [(name, base[name]) for name in base.names or ()]
-    return np.dtype([*inherited, *fields.items()], align=True)
+    # In this order numba does not take it for a subtype of `base`, which it would warn about.
+    return np.dtype([*fields.items(), *inherited], align=True)
 
 
 def inlined(function: Function) -> Function:
