@@ -1,0 +1,28 @@
+PYTHON ?= python3
+
+.PHONY: demo test lint test-libraries
+
+demo: .venv/.installed
+	.venv/bin/couriergym demo
+
+test: .venv/.installed
+	.venv/bin/pytest --ignore tests/libraries
+
+lint: .venv/.installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+# RLlib pins Gymnasium 1.2.2, so this also checks the environments on the oldest that we support.
+test-libraries: .venv-libraries/.installed
+	.venv-libraries/bin/pytest tests/libraries tests/envs/test_library_checks.py tests/envs/test_views.py
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --constraint constraints.txt gymnasium==1.4.0 --editable ".[dev]"
+	touch $@
+
+.venv-libraries/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-libraries
+	.venv-libraries/bin/pip install --quiet --constraint constraints.txt --editable ".[dev,libraries]"
+	touch $@
