@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import tokenize
 from collections.abc import Mapping
 from time import perf_counter
 from typing import Any
@@ -75,7 +74,7 @@ class Checkpoints:
             if header["owner"] != self._owner:
                 raise ValueError("it belongs to another run, or run.json was changed")
             self._learner.restore(State(header["learner"], arrays))
-        except (*DAMAGE, SyntaxError, tokenize.TokenError) as error:  # numpy parses array headers
+        except DAMAGE as error:
             raise InputError(
                 f"cannot use {self._path}: {error}. Remove it to train again from the start"
             ) from None

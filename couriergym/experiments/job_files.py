@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import couriergym
 from couriergym.envs.scenarios import day_folders
 from couriergym.errors import InputError
 from couriergym.experiments.inputs import FUNCTIONS, paths_in
@@ -56,7 +57,7 @@ def _code_of(reference: str) -> Sources:
         ]
     else:
         found = [(Path(file), Path(file)) for file in [getattr(module, "__file__", "")] if file]
-    installed = *site.getsitepackages(), site.getusersitepackages(), Path(__file__).parents[1]
+    installed = *site.getsitepackages(), site.getusersitepackages(), couriergym.__path__[0]
     return {
         f"{_CODE}/{path.relative_to(root.parent).as_posix()}": path
         for root, path in found

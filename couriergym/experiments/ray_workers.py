@@ -63,7 +63,8 @@ def run_on_ray(
 ) -> Outcomes:
     environment = {"env_vars": THREAD_LIMITS}
     remote = ray.remote(num_cpus=1, max_retries=RETRIES, runtime_env=environment)(_run_remotely)
-    waiting, running, parcels = collections.deque(jobs), {}, {}
+    waiting, parcels = collections.deque(jobs), {}
+    running: dict[Any, Job] = {}
     try:
         while waiting or running:
             while waiting and len(running) < (workers or _MOST_SUBMITTED):

@@ -7,6 +7,7 @@ import json
 import os
 import platform
 import shlex
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -25,7 +26,7 @@ RECORD, WEIGHTS, CURVE, EVENTS = "run.json", "weights.npz", "curve.csv", "tensor
 _LIBRARIES = ("couriergym", "gymnasium", "numba", "numpy", "torch")
 DAMAGE: tuple[type[Exception], ...] = (
     *(OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, MemoryError),
-    *(zipfile.BadZipFile, zlib.error),
+    *(zipfile.BadZipFile, zlib.error, SyntaxError, tokenize.TokenError),  # from reading an .npz
 )
 
 Curve = list[dict[str, float]]  # step, seconds, and each mean score on validation episodes
