@@ -1,5 +1,6 @@
 """An order log's addresses and hand-over times."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,27 +15,29 @@ from couriergym.world.streets import Floats
 
 ADDRESS_LINES = ("address", "unit")
 DOOR_TIMES = ("arrived_at_customer", "left_customer_at")
+_BARE_UNIT = re.compile(r"[A-Za-z]?\d{1,4}[A-Za-z]?|[A-Za-z]")
 
 
 def read_doors(log: Table, times: Mapping[str, Floats], notes: list[str]) -> dict[str, Any]:
     """The `address` and `hand_over` of `Orders`. `times` are the log's own."""
-    lines = [read_ids(log, name, allow_blank=True) for name in ADDRESS_LINES if name in log]
+    blank = np.full(len(log), "", object)
+    lines = [read_ids(log, n, allow_blank=True) if n in log else blank for n in ADDRESS_LINES]
     minutes = unknown = np.full(len(log), np.nan)
     if "hand_over_minutes" in log:
         minutes = log.numbers("hand_over_minutes", allow_blank=True)
     arrived_at, left_at = (times.get(name, unknown) for name in DOOR_TIMES)
     return {
-        "address": whole_addresses(*lines) if lines else np.full(len(log), "", object),
+        "address": whole_addresses(*lines) if "address" in log else blank,
         "hand_over": hand_over_seconds(left_at - arrived_at, minutes, notes),
     }
 
 
-def whole_addresses(*lines: Texts) -> Texts:
-    """Each address's lines joined by commas, less those that say "n/a"."""
-    rows = zip(*lines, strict=True)
-    return np.array(
-        [", ".join(t for t in row if t.lower() not in NO_NUMBER) for row in rows], object
-    )
+def whole_addresses(streets: Texts, units: Texts) -> Texts:
+    """The two lines joined, less any that says "n/a". A bare 5B becomes #5B, to mark it a flat."""
+    units = np.array(["#" + text if _BARE_UNIT.fullmatch(text) else text for text in units], object)
+    rows = zip(streets, units, strict=True)
+    joined = [", ".join(text for text in row if text.lower() not in NO_NUMBER) for row in rows]
+    return np.array(joined, object)
 
 
 def hand_over_seconds(timed: Floats, minutes: Floats, notes: list[str]) -> Floats:

@@ -89,7 +89,7 @@ def test_a_log_may_time_the_door(tmp_path):
         "23:31,0,0,900,900,2 Elm Rd,n/a,23:58,23:50\n"
     )
     day = open_day(tmp_path, {"left_customer_at": "Gone"})
-    assert day.orders.address.tolist() == ["1 Elm Rd, 5B", "2 Elm Rd"]
+    assert day.orders.address.tolist() == ["1 Elm Rd, #5B", "2 Elm Rd"]
     assert day.hand_over.tolist() == [180, 240]
     assert any("1 of 2 hand-over times" in note for note in day.notes)
 

@@ -30,7 +30,7 @@ ORIGIN = (39.9, 116.4)
         ("Elm Court, Blk. B, Stair 2, Apt 503 - thanks", ("elmct", "b", "2", 5)),
         ("Flat 12C, 7 Tower Road, London", ("7towerrd", "", "", 12)),
         ("7 TOWER RD. 3rd floor", ("7towerrd", "", "", 3)),
-        ("900 NE Oak St, 204", ("900neoakst", "", "", 2)),
+        ("900 NE Oak St, Bldg 4, 204", ("900neoakst", "4", "", 2)),
         ("Calle Mayor, 204", ("callemayor204", "", "", None)),
         ("12 Ocean Drive, Miami, FL 33139", ("12oceandr", "", "", None)),
         ("", ("", "", "", None)),

@@ -50,9 +50,7 @@ def plain(text: str) -> str:
 
 
 def parse(text: str) -> Address:
-    text = plain(text)
-    if not _PARTS.search(text):
-        text = _BARE_ROOM.sub(r"\1 #\2", text)
+    text = _BARE_ROOM.sub(r"\1 #\2", plain(text))
     found: dict[str, str] = {}
     for match in _PARTS.finditer(text):
         group = str(match.lastgroup)
@@ -61,7 +59,7 @@ def parse(text: str) -> Address:
     if not floor and (room := _FLOOR_OF_ROOM.fullmatch(found.get("room", ""))):
         floor = room[1] or room[2]
     return Address(
-        _site(_PARTS.sub("\n", _REMARK.sub("", text)) if found else _REMARK.sub("", text)),
+        _site(_PARTS.sub("\n", _REMARK.sub("", text))),
         found.get("building", ""),
         found.get("unit", ""),
         float(floor) if floor.isdecimal() and int(floor) <= HIGHEST_FLOOR else math.nan,

@@ -41,8 +41,8 @@ class Retrieval:
     ) -> tuple[Floats, np.ndarray]:
         """The tree's answer or, for a site it lacks, its neighbours'; and which were covered."""
         minutes, covered = tree.answer(addresses)
-        lacking = np.flatnonzero(~covered)
-        if self.sites and len(lacking):
+        lacking = np.flatnonzero(~covered).tolist()
+        if self.sites and lacking:
             found, distances = self.search([addresses[r].site for r in lacking], xy[lacking], exact)
             for row, sites, gaps in zip(lacking, found.tolist(), distances.tolist(), strict=True):
                 answers = [

@@ -75,7 +75,7 @@ def _fit_lines(
     """A weighted ridge regression on the floor in every node, its fit, and each order's pull."""
 
     def total(values: Floats) -> Floats:
-        return np.bincount(node, weights * values)
+        return np.asarray(np.bincount(node, weights * values), float)
 
     usual = total(np.nan_to_num(floors)) / np.maximum(total(np.isfinite(floors) * 1.0), 1e-12)
     above = np.nan_to_num(floors - usual[node])

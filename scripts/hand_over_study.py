@@ -1,0 +1,64 @@
+"""Fit forecasts to a synthetic town's log, and find what they are worth on other days.
+
+Writes hand_over.csv, hand_over_indexes.csv and forecast_value.csv into results/.
+"""
+
+import tempfile
+from pathlib import Path
+
+from couriergym.baselines.catalogue import make_baseline
+from couriergym.data.files import write_csv
+from couriergym.data.order_log import write_order_log
+from couriergym.envs.tasks import make_task
+from couriergym.experiments.evaluation import evaluate
+from couriergym.experiments.replays import play_days
+from couriergym.experiments.statistics import estimate
+from couriergym.forecast import handover, preparation
+
+LOGGED_DAYS, LOG_SEED = 84, 100_000
+SCORED_DAYS, SCORING_SEED = 60, 1_000_000
+RESULTS = Path("results")
+
+
+def write_log(language, folder):
+    task = make_task("Dispatch-v0", addresses=language)
+    for number, day in enumerate(play_days(make_baseline("nearest"), task, LOGGED_DAYS, LOG_SEED)):
+        write_order_log(day.day, day.outcome, folder / f"day-{number}")
+
+
+def value_of_forecasts(language, kitchens, doors):
+    plans = {
+        "average": ("average", "average"),
+        "preparation forecast": (kitchens, "average"),
+        "hand-over forecast": ("average", doors),
+        "forecast": (kitchens, doors),
+        "truth": ("truth", "truth"),
+    }
+    minutes = {}
+    for name, (cooking, door) in plans.items():
+        task = make_task(
+            "Dispatch-v0", addresses=language, preparation_forecast=cooking, hand_over_forecast=door
+        )
+        scores = evaluate(make_baseline("matching"), task, SCORED_DAYS, SCORING_SEED)
+        minutes[name] = scores["penalised_click_to_door"]
+        row = {"plan": name, "lost_orders": scores["lost_orders"].mean()}
+        for column, days in (
+            ("minutes", minutes[name]),
+            ("saved", minutes["average"] - minutes[name]),
+        ):
+            row |= zip((column, f"{column}_low", f"{column}_high"), estimate(days), strict=True)
+        yield row
+
+
+if __name__ == "__main__":
+    metrics, indexes = [], []
+    for language in "chinese", "latin":
+        with tempfile.TemporaryDirectory() as folder:
+            write_log(language, Path(folder))
+            kitchens, doors = preparation.fit(folder), handover.fit(folder)
+        print(language, kitchens.report, doors.report, sep="\n")
+        metrics += [{"language": language} | row for row in doors.report.metrics]
+        indexes += [{"language": language} | row for row in doors.report.tables["indexes"]]
+    write_csv(RESULTS / "hand_over.csv", metrics)
+    write_csv(RESULTS / "hand_over_indexes.csv", indexes)
+    write_csv(RESULTS / "forecast_value.csv", list(value_of_forecasts(language, kitchens, doors)))
