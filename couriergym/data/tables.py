@@ -6,11 +6,11 @@ line, the column and the value. No row with anything in it is ever skipped below
 
 from __future__ import annotations
 
-import fnmatch
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
@@ -202,9 +202,11 @@ def read_table(
     return table
 
 
-def heading_matches(heading: str, pattern: str) -> bool:
-    same = plain_name(heading) == plain_name(pattern) and "*" not in pattern
-    return bool(heading) and (same or fnmatch.fnmatchcase(heading.lower(), pattern.lower()))
+def matching_headings(headings: Sequence[str], pattern: str) -> list[str]:
+    """Those that fit as typed, letter case aside, or else whatever their punctuation."""
+    typed = pattern.lower()
+    fitting = [h for h in headings if h and (h.lower() == typed or fnmatchcase(h.lower(), typed))]
+    return fitting or [h for h in headings if h and plain_name(h) == plain_name(pattern)]
 
 
 def _either(names: Sequence[str]) -> str:
@@ -227,8 +229,9 @@ def _select(
             if plain.count(match) > 1:
                 raise InputError(f"{path} has two columns named '{headings[plain.index(match)]}'.")
             places[name] = plain.index(match)
+    extras = {heading for pattern in patterns for heading in matching_headings(headings, pattern)}
     for place, heading in enumerate(headings):
-        if any(heading_matches(heading, pattern) for pattern in patterns):
+        if heading in extras:
             if EXTRA + heading in places:
                 raise InputError(f"{path} has two columns named '{heading}'.")
             places[EXTRA + heading] = place

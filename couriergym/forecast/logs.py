@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from couriergym.data.delimited_text import plain_name
 from couriergym.data.files import PathLike
 from couriergym.data.logged_day import MAX_FILE_BYTES, SUFFIXES
 from couriergym.data.order_log import TERMS_FILE, read_terms
-from couriergym.data.tables import EXTRA, Table, heading_matches, read_table
+from couriergym.data.tables import EXTRA, Table, matching_headings, read_table
 from couriergym.data.timeline import TimeOptions
 from couriergym.errors import InputError
 from couriergym.forecast.columns import COLUMNS
@@ -238,7 +239,8 @@ def _open(path: Path, reading: Reading) -> Table:
     # New orders may use the log's headings or ours, and lack any of them.
     for name, heading in reading.columns.items():
         known = {
-            n: [s for s in others if not heading_matches(s, heading)] for n, others in known.items()
+            n: [s for s in others if plain_name(s) != plain_name(heading)]
+            for n, others in known.items()
         }
         known[name] = [heading]
     return read_table(path, known, patterns=list(reading.numeric))
@@ -251,7 +253,7 @@ def _features(table: Table, reading: Reading, notes: list[str]) -> tuple[pd.Data
         numeric = dict.fromkeys(_known_in_time(table, headings, reading.features, notes))
     values = {}
     for name, is_number in numeric.items():
-        if found := [heading for heading in headings if heading_matches(heading, name)]:
+        if found := matching_headings(headings, name):
             values[name] = read_feature(table, EXTRA + found[0], is_number, notes)
     if reading.numeric is None:
         reading = replace(reading, numeric={n: v.dtype != object for n, v in values.items()})
@@ -264,7 +266,7 @@ def _known_in_time(
     """The headings that match, less those of our columns that only hindsight fills."""
     late = {table.headings[n]: n for n, c in COLUMNS.items() if n in table and c.hindsight}
     for pattern in patterns:
-        matches = [heading for heading in headings if heading_matches(heading, pattern)]
+        matches = matching_headings(headings, pattern)
         if not matches:
             table.require(pattern)
         if set(matches) <= set(late):

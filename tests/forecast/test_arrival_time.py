@@ -140,7 +140,8 @@ def test_new_orders_need_no_outcomes_and_agree_one_by_one(model, tmp_path):
     assert (told.minutes - actual)[1:].abs().mean() < 2 and 5 < told.minutes[0] < 60
     assert (told.promise_minutes > told.minutes).all()
     assert not told.model.str.startswith("live").any()
-    orders = new.rename(columns={"cuisine": "item_type"}).to_dict("records")
+    shouted = new.assign(weather=new.weather.str.upper())
+    orders = shouted.rename(columns={"cuisine": "item_type"}).to_dict("records")
     alone = [model.predict_one(order)["minutes"] for order in orders]
     np.testing.assert_allclose(alone, told.minutes, atol=0.006)
     with pytest.raises(InputError, match="weather, which the orders lack"):
@@ -190,7 +191,8 @@ def test_an_undated_log_of_noise_gets_the_benchmark(tmp_path):
     assert "at random, since the log has no dates" in str(model.report)
     assert min(row["mae"] for row in model.report.metrics) > 2.5  # no outcome leaked
     assert not any("stages" in name or "live" in name for name in model.candidates)
-    assert model.predict_one({"restaurant_id": 1})["model"] == "benchmark"
+    told = [model.predict_one({"restaurant_id": id_}) for id_ in (1, 1.0, 2)]
+    assert told[0]["model"] == "benchmark" and told[0] == told[1] != told[2]
 
 
 def test_the_outcome_under_another_name_is_no_feature(tmp_path):

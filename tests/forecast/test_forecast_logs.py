@@ -82,6 +82,11 @@ def test_features_match_patterns_but_never_hindsight(read):
         read(text, Reading(features=["rain"]))
 
 
+def test_a_feature_is_the_heading_as_typed_before_any_like_it(read):
+    log = read("minutes,Offer,Offer $\n20,1,9.5\n", Reading(features=["offer $"]))
+    assert log.features.to_dict("list") == {"Offer $": [9.5]}
+
+
 def test_splits_go_by_time_or_say_that_they_cannot():
     at = np.random.default_rng(0).permutation(200).astype(float)
     split = split_rows(at, at >= 100)

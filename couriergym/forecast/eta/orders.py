@@ -1,5 +1,6 @@
 """Orders as plain columns of numbers: what was known at placing, and what happened afterwards."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -88,7 +89,16 @@ def _named(rows: Mapping[str, np.ndarray], features: Mapping[str, np.ndarray]) -
         places = zip(orders["restaurant_x"].tolist(), orders["restaurant_y"].tolist(), strict=True)
         names = ["" if x != x else f"at {x:.0f} {y:.0f}" for x, y in places]
         orders["restaurant_id"] = np.array(names, object)
-    return orders | {OWN + heading: values for heading, values in features.items()}
+    orders |= {OWN + heading: values for heading, values in features.items()}
+    return {n: _respelled(n, v) if v.dtype == object else v for n, v in orders.items()}
+
+
+def _respelled(name: str, texts: np.ndarray) -> np.ndarray:
+    """One spelling for 7 and 7.0 and, outside ids, for Rain and rain."""
+    plain = {text: re.sub(r"^(\d+)\.0$", r"\1", text) for text in set(texts)}
+    if not name.endswith("_id"):
+        plain = {text: spelling.casefold() for text, spelling in plain.items()}
+    return np.array([plain[text] for text in texts], object)
 
 
 def _numbered(orders: Orders, vocabulary: Vocabulary) -> Orders:
