@@ -17,7 +17,7 @@ from couriergym.agents.catalogue import make_learner, make_options
 from couriergym.data.files import write_csv
 from couriergym.envs.sb3 import NativeVecEnv
 
-SEEDS, GOAL = (0, 1, 2), 0.9
+SEEDS, GOAL = range(5), 0.9
 BUDGETS = [round(30_000 * 1.1**rung) for rung in range(36)]
 EVALUATION_SEED = 2_000_000  # tuning trained on seeds 100 to 102, and scored from 500,000
 TASK = couriergym.make_task("Grid-v0")

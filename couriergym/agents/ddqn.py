@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch.nn.functional import mse_loss
 
+from couriergym.agents.adam import Adam
 from couriergym.agents.ddqn_options import DDQNOptions
 from couriergym.agents.learner import Learner, State, copy_arrays, derived_seed
 from couriergym.agents.models import Model
@@ -48,7 +49,7 @@ class DDQN(Learner):
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self._weights = self.online.as_one_parameter()
         self._target_weights = self.target.as_one_parameter()
-        self._optimizer = torch.optim.Adam([self._weights], options.learning_rate, fused=True)
+        self._optimizer = Adam(self._weights)
         capacity, worlds = options.replay_size // agents, self._simulator.num_worlds
         self.replay = Replay(capacity, worlds, agents, len(self._columns), actions)
         self._batch_rows = max(1, options.batch_size // agents)
@@ -64,7 +65,6 @@ class DDQN(Learner):
         youth = 500 / (500 + self._updates)
         rate = self._options.learning_rate * (1 - progress) * youth**0.5
         self._latest["learning_rate"] = rate
-        self._optimizer.param_groups[0]["lr"] = rate
         self._collect(epsilon)
         self._updates += 1
         # Ever more rarely, since each new scaling shifts what the network has learned.
@@ -128,7 +128,7 @@ class DDQN(Learner):
         norm = gradient.norm()
         if options.max_grad_norm:
             gradient /= (norm / options.max_grad_norm).clamp_(min=1)
-        self._optimizer.step()
+        self._optimizer.step(self._latest["learning_rate"])
         self._target_weights.data.lerp_(self._weights.data, options.target_rate)
         self._latest |= {"loss": loss.detach(), "gradient_norm": norm}
 
@@ -169,7 +169,7 @@ class DDQN(Learner):
     def _tensors(self) -> dict[str, torch.Tensor]:
         groups: dict[str, Any] = {"online": self.online, "target": self.target}
         groups = {name: network.state_dict() for name, network in groups.items()}
-        groups["adam"] = self._optimizer.state[self._weights]
+        groups["adam"] = self._optimizer.state
         return {
             f"{group}.{name}": tensor
             for group, tensors in groups.items()

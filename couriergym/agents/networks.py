@@ -153,7 +153,7 @@ class NetworkPolicy(Policy):
 
 def choose(network: QNetwork, observations: Array, masks: Array) -> Array:
     """Greedy actions. Most of a road fleet is in mid-edge, and is spared the network."""
-    if network.kind != "shared":
+    if network.kind != "shared" or masks.shape[1] == 1:
         return network.greedy(observations, masks)
     deciding = masks @ np.ones(masks.shape[-1], np.float32) > 1  # far quicker than a short sum
     if deciding.mean() > 0.9:
