@@ -180,7 +180,7 @@ class DispatchSimulator(Simulator):
         """A finished world's day, what came of it, and each order's trip in seconds."""
         if not self.buffers.terminated[index]:
             raise InputError("the day is not over yet")
-        return self.placed[index].day, *loading.read_outcome(self.days, index, self.placed[index])
+        return loading.read_outcome(self.days, index, self.placed[index])
 
     def _changing(self) -> list[Array]:
         return [*self.days[1:], self.candidates, self._episodes, *self.buffers]

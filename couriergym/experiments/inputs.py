@@ -16,7 +16,7 @@ _BUILT_IN_NAMES |= dict.fromkeys(FORECASTS, (TRUTH, AVERAGE))
 
 
 def paths_in(settings: Mapping[str, Any], name: str) -> list[str]:
-    """The paths that the `city` or `scenario` setting gives, if any."""
+    """The paths that a map's, scenario's or forecast's setting gives, if any."""
     given = settings.get(name)
     if isinstance(given, str) and given in _BUILT_IN_NAMES[name]:
         return []

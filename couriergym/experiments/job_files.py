@@ -1,4 +1,4 @@
-"""The user's files that a job reads: maps, days, trained runs and source code."""
+"""The user's files that a job reads: maps, days, forecasts, trained runs and source code."""
 
 import contextlib
 import dataclasses
@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import couriergym
+from couriergym.envs.foresight import FORECASTS
 from couriergym.envs.scenarios import day_folders
 from couriergym.errors import InputError
 from couriergym.experiments.inputs import FUNCTIONS, paths_in
@@ -35,6 +36,9 @@ def sources_of(job: Job) -> Sources:
         for path in day.iterdir():
             if path.stem.lower() in _DAY_FILES and path.is_file():
                 sources[f"{_DAYS}/{number:06}/{day.resolve().name}/{path.name}"] = path
+    for name in FORECASTS:
+        for folder in (Path(given).expanduser() for given in paths_in(job.settings, name)):
+            sources |= {f"{name}/{path.name}": path for path in folder.iterdir() if path.is_file()}
     named = [job.settings.get(name) for name in FUNCTIONS]
     if job.seed is None and (run := as_run(job.policy)):
         sources |= {f"{_RUN}/{name}": run.folder / name for name in (RECORD, WEIGHTS, CURVE)}
@@ -89,6 +93,7 @@ def unpacked(job: Job, parcel: Parcel, folder: Path) -> Iterator[Job]:
         (settings["city"],) = (folder / _CITY).iterdir()
     if days := sorted(folder.glob(f"{_DAYS}/*/*")):
         settings["scenario"] = days
+    settings |= {name: folder / name for name in FORECASTS if (folder / name).exists()}
     policy = str(folder / _RUN) if (folder / _RUN).exists() else job.policy
     sys.path.insert(0, str(folder / _CODE))
     importlib.invalidate_caches()

@@ -157,6 +157,7 @@ def test_any_day_keeps_the_rules(scenario, policy, chosen):
     scores = {name: values.item() for name, values in simulator.scores().items()}
     assert scores["deliveries"] == done.sum() == len(done) - scores["lost_orders"]
     assert (outcome.assigned_at >= played.orders.placed_at)[done].all()
+    assert (outcome.picked_up_at >= played.orders.ready_at - 1e-6)[done].all()
     assert (outcome.assigned_at >= shifts.on_at[outcome.courier])[done].all()
     assert (outcome.picked_up_at <= shifts.off_at[outcome.courier] + 1e-6)[done].all()
     assert (outcome.delivered_at - outcome.picked_up_at >= trips + 240 - 1e-6)[done].all()

@@ -9,7 +9,7 @@ import numpy as np
 from couriergym.errors import InputError
 from couriergym.world.city import EDGE, NONE, PLACE, CityKind, Network
 from couriergym.world.compiled import Array
-from couriergym.world.day import MINUTE, Legs, Outcome
+from couriergym.world.day import MINUTE, Day, Legs, Outcome
 from couriergym.world.dispatch import state
 from couriergym.world.dispatch.driving import REPOSITIONS_PER_ORDER
 from couriergym.world.dispatch.placing import PlacedDay
@@ -153,8 +153,8 @@ def _load_couriers(slots: Array, placed: PlacedDay) -> None:
     couriers["off_at"] = np.floor(shifts.off_at[rows] / placed.unit + 1e-6)
 
 
-def read_outcome(days: Days, index: int, placed: PlacedDay) -> tuple[Outcome, Array]:
-    """What happened in a finished world, and each order's trip in seconds."""
+def read_outcome(days: Days, index: int, placed: PlacedDay) -> tuple[Day, Outcome, Array]:
+    """A finished world's day as it turned out, what came of it, and each trip in seconds."""
     orders, shift = days.orders[index, : len(placed.customers)], days.couriers[index]["shift"]
     legs = days.legs[index, : days.clocks[index]["num_legs"]]
     delivered = orders["delivered_at"] != NONE
@@ -170,4 +170,8 @@ def read_outcome(days: Days, index: int, placed: PlacedDay) -> tuple[Outcome, Ar
             legs["to_order"],
         ),
     )
-    return outcome, orders["trip"] * placed.unit
+    day = placed.day
+    if (orders["ready_at"] != placed.units(day.orders.ready_at)).any():  # noise in the kitchen
+        ready_at = np.maximum(orders["ready_at"] * placed.unit, day.orders.placed_at)
+        day = dataclasses.replace(day, orders=dataclasses.replace(day.orders, ready_at=ready_at))
+    return day, outcome, orders["trip"] * placed.unit
