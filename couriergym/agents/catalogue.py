@@ -8,6 +8,7 @@ from typing import Any
 from couriergym.agents.ddqn_options import (
     DISPATCH_OPTIONS,
     FLEET_OPTIONS,
+    OFFERS_OPTIONS,
     DDQNOptions,
 )
 from couriergym.agents.learner import Learner
@@ -15,6 +16,7 @@ from couriergym.agents.q_learning import QLearner, QLearningOptions
 from couriergym.agents.transfer import offer_rate
 from couriergym.envs.courier_tasks import CourierTask
 from couriergym.envs.dispatch_task import DispatchTask
+from couriergym.envs.offers_task import OffersTask
 from couriergym.envs.tasks import Task
 from couriergym.errors import InputError, check_choice
 
@@ -29,6 +31,8 @@ def make_options(agent: str, changes: Mapping[str, Any], task: Task | None = Non
         defaults = QLearningOptions()
     elif isinstance(task, DispatchTask):
         defaults = DISPATCH_OPTIONS
+    elif isinstance(task, OffersTask):
+        defaults = OFFERS_OPTIONS
     else:
         defaults = FLEET_OPTIONS if agent in FLEET_AGENTS else DDQNOptions()
     for name in changes:
@@ -42,6 +46,8 @@ def training_task(agent: str, task: Task, options: Any) -> Task:
         raise InputError(f"{agent} trains a fleet: use GridFleet-v0 or RoadFleet-v0")
     if isinstance(task, DispatchTask):  # the same returns but for a constant, and paid sooner
         return dataclasses.replace(task, reward="delay")
+    if isinstance(task, OffersTask):
+        return dataclasses.replace(task, period="earlier")
     if not isinstance(task, CourierTask):
         return task
     if not (task.setting.on_grid and getattr(options, "learn_routes", True)):

@@ -60,6 +60,8 @@ FLEET_OPTIONS = DDQNOptions(
     epsilon_end=0.04,
     learn_routes=False,
 )
+# A tick is a shipment, and no decision bears on the next one.
+OFFERS_OPTIONS = DDQNOptions(gamma=0, epsilon_start=0.5, epsilon_end=0.3, gap_increase=0.5)
 # One decision among hundreds leaves almost no trace far ahead, so look only a little way.
 DISPATCH_OPTIONS = DDQNOptions(
     gamma=0.9, gamma_per_step=0.3, num_envs=64, epsilon_start=0.3, epsilon_end=0.05, gap_increase=0

@@ -10,11 +10,16 @@ BASELINES = {
     "random": "couriergym.baselines.chance:Random",
     "rule": "couriergym.envs.rule:Rule",
     "threshold": "couriergym.baselines.threshold:Threshold",
-    "optimal": "couriergym.baselines.optimal:Optimal",
+    "optimal": "couriergym.baselines.best:Best",
     "nearest": "couriergym.baselines.nearest:Nearest",
     "matching": "couriergym.baselines.matching:Matching",
     "matching-repositioning": "couriergym.baselines.matching:MatchingWithRepositioning",
     "annealing": "couriergym.baselines.annealing:Annealing",
+    "first": "couriergym.baselines.brokers:First",
+    "below-mean": "couriergym.forecast.offers.policies:BelowMean",
+    "below-spread": "couriergym.forecast.offers.policies:BelowSpread",
+    "deadline": "couriergym.forecast.offers.policies:Deadline",
+    "hindsight": "couriergym.baselines.brokers:Hindsight",
 }
 
 

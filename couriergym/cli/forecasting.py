@@ -7,13 +7,19 @@ from typing import Any
 from couriergym.cli.arguments import Commands, add_columns, add_command, read_columns
 
 
-def add_fit(steps: Commands, summary: str, run: Any, features: bool = True) -> ArgumentParser:
+def add_fit(
+    steps: Commands,
+    summary: str,
+    run: Any,
+    features: bool = True,
+    log: str = "a table of orders, a day's folder or a folder of days",
+) -> ArgumentParser:
     parser = add_command(steps, "fit", summary, run)
     parser.add_argument(
         "log",
         type=Path,
         metavar="LOG",
-        help="a table of orders, a day's folder or a folder of days",
+        help=log,
     )
     add_columns(parser)
     if features:

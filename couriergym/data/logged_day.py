@@ -47,8 +47,8 @@ def read_logged_day(
     terms, saved_unit = read_terms(folder)
     terms = replace(terms, **term_changes)
     options = replace(options, time_unit=options.time_unit or saved_unit)
-    log = _open_table(folder, "orders", ORDER_COLUMNS, columns)
-    shifts = _open_table(folder, "couriers", SHIFT_COLUMNS, columns)
+    log = open_table(folder, "orders", ORDER_COLUMNS, columns)
+    shifts = open_table(folder, "couriers", SHIFT_COLUMNS, columns)
 
     timeline = read_timeline(log, ("ready_at", "promised_at", *DOOR_TIMES), shifts, options)
     times = timeline.seconds
@@ -93,7 +93,13 @@ def read_logged_day(
     )
 
 
-def _open_table(folder: Path, stem: str, known: Columns, renames: Mapping[str, str]) -> Table:
+def open_table(folder: Path, stem: str, known: Columns, renames: Mapping[str, str]) -> Table:
+    if (path := find_table(folder, stem)) is None:
+        raise InputError(f"{folder} has none of {', '.join(stem + end for end in SUFFIXES)}.")
+    return read_table(path, known, {k: v for k, v in renames.items() if k in known})
+
+
+def find_table(folder: Path, stem: str) -> Path | None:
     names = [stem + suffix for suffix in SUFFIXES]
     try:
         paths = sorted(path for path in folder.iterdir() if path.name.lower() in names)
@@ -101,12 +107,12 @@ def _open_table(folder: Path, stem: str, known: Columns, renames: Mapping[str, s
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from error
     if not paths:
-        raise InputError(f"{folder} has none of {', '.join(names)}.")
+        return None
     if len(paths) > 1:
         raise InputError(f"{folder} has both {paths[0].name} and {paths[1].name}. Keep one.")
     if sizes[0] > MAX_FILE_BYTES:
         raise InputError(f"{paths[0]} is over {MAX_FILE_BYTES >> 30} GB. Split it into days.")
-    return read_table(paths[0], known, {k: v for k, v in renames.items() if k in known})
+    return paths[0]
 
 
 def _ids(table: Table, column: str, notes: list[str]) -> Texts:

@@ -12,6 +12,7 @@ TASK_MAKERS = {
     "Road-v0": "couriergym.envs.courier_tasks:road",
     "RoadFleet-v0": "couriergym.envs.courier_tasks:road_fleet",
     "Dispatch-v0": "couriergym.envs.dispatch_task:dispatch",
+    "Offers-v0": "couriergym.envs.offers_task:offers",
 }
 FLEET_IDS = ("GridFleet-v0", "RoadFleet-v0")
 

@@ -21,6 +21,7 @@ class Task(ABC):
     team_reward = False
     notes: tuple[str, ...] = ()  # what users should know about how their input was read
     painter: str | None = None  # `module:name` of the `drawing.scene.Painter` for its worlds
+    plain_policy = "rule"  # the baseline from which the gap to `optimal` is measured
 
     @property
     def autopilot(self) -> bool:

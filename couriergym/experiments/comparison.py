@@ -9,10 +9,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from couriergym.baselines.best import Best
+from couriergym.baselines.catalogue import make_baseline
 from couriergym.baselines.optimal import Optimal
 from couriergym.data import files
 from couriergym.envs.policy import Policy
-from couriergym.envs.rule import Rule
 from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import Task, as_task
 from couriergym.errors import InputError, check_number
@@ -114,16 +115,17 @@ def enter(name: str, given: Any, task: Task) -> Entry:
 
 def _summarise(entries: list[Entry], task: Task, episodes: int, seed: int) -> list[dict[str, Any]]:
     returns = {type(entry.policy): entry.scores["return"] for entry in entries}
-    if Optimal in returns and Rule not in returns:
-        returns[Rule] = evaluate(Rule(), task, episodes, seed)["return"]
+    best, plain = returns.get(Best, returns.get(Optimal)), make_baseline(task.plain_policy)
+    if best is not None and type(plain) not in returns:
+        returns[type(plain)] = evaluate(plain, task, episodes, seed)["return"]
     rows = []
     for entry in entries:
         own = entry.scores["return"]
         row: dict[str, Any] = {"policy": entry.name}
         row |= zip(("mean_return", "ci_low", "ci_high"), estimate(own), strict=True)
         row |= _columns("difference", estimate(own - entries[0].scores["return"]))
-        if Optimal in returns:
-            gains = own - returns[Rule], returns[Optimal] - returns[Rule]
+        if best is not None:
+            gains = own - returns[type(plain)], best - returns[type(plain)]
             row |= _columns("gap_closed", estimate_ratio(*gains))
         for name in list(entry.scores)[1:]:
             row |= _columns(name, estimate(entry.scores[name]))

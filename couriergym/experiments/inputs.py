@@ -8,15 +8,17 @@ from typing import Any
 
 from couriergym.data.street_maps import BUILT_IN_CITIES
 from couriergym.envs.foresight import AVERAGE, FORECASTS, TRUTH
+from couriergym.envs.offers_task import SYNTHETIC
 from couriergym.envs.scenarios import BUILT_IN
 
 FUNCTIONS = ("observation_function", "reward_function")
 _BUILT_IN_NAMES = {"city": tuple(BUILT_IN_CITIES), "scenario": BUILT_IN}
 _BUILT_IN_NAMES |= dict.fromkeys(FORECASTS, (TRUTH, AVERAGE))
+_BUILT_IN_NAMES |= {"market": (SYNTHETIC,), "offer_forecast": ()}
 
 
 def paths_in(settings: Mapping[str, Any], name: str) -> list[str]:
-    """The paths that a map's, scenario's or forecast's setting gives, if any."""
+    """The paths that a map's, scenario's, market's or forecast's setting gives, if any."""
     given = settings.get(name)
     if isinstance(given, str) and given in _BUILT_IN_NAMES[name]:
         return []

@@ -21,7 +21,9 @@ from couriergym.plugins import is_reference, load_reference
 
 # A day's folder may hold much else, which is neither ours to send nor a reason to run again.
 _DAY_FILES = ("orders", "couriers", "restaurants", "terms", "instance_parameters")
-_CITY, _DAYS, _RUN, _CODE = "city", "days", "policy", "code"
+_MARKET_FILES = ("orders", "offers", "places")
+_CITY, _DAYS, _MARKET, _RUN, _CODE = "city", "days", "market", "policy", "code"
+_FORECASTS = (*FORECASTS, "offer_forecast")
 
 Sources = dict[str, Path]  # each file, by its name within a parcel
 Parcel = dict[str, bytes]  # a tree of files on its way between machines
@@ -36,7 +38,11 @@ def sources_of(job: Job) -> Sources:
         for path in day.iterdir():
             if path.stem.lower() in _DAY_FILES and path.is_file():
                 sources[f"{_DAYS}/{number:06}/{day.resolve().name}/{path.name}"] = path
-    for name in FORECASTS:
+    for market in (Path(given).expanduser() for given in paths_in(job.settings, _MARKET)):
+        for path in market.glob("*.*"):
+            if path.stem.lower() in _MARKET_FILES and path.is_file():
+                sources[f"{_MARKET}/{path.name}"] = path
+    for name in _FORECASTS:
         for folder in (Path(given).expanduser() for given in paths_in(job.settings, name)):
             sources |= {f"{name}/{path.name}": path for path in folder.iterdir() if path.is_file()}
     named = [job.settings.get(name) for name in FUNCTIONS]
@@ -93,7 +99,7 @@ def unpacked(job: Job, parcel: Parcel, folder: Path) -> Iterator[Job]:
         (settings["city"],) = (folder / _CITY).iterdir()
     if days := sorted(folder.glob(f"{_DAYS}/*/*")):
         settings["scenario"] = days
-    settings |= {name: folder / name for name in FORECASTS if (folder / name).exists()}
+    settings |= {name: folder / name for name in (_MARKET, *_FORECASTS) if (folder / name).exists()}
     policy = str(folder / _RUN) if (folder / _RUN).exists() else job.policy
     sys.path.insert(0, str(folder / _CODE))
     importlib.invalidate_caches()

@@ -51,13 +51,14 @@ def _task_rows(policies: dict[str, list[tuple[Job, Result]]]) -> list[Row]:
     # If the first policy failed, no other stands in for it, and the differences are left blank.
     first = returns.get(first_name, np.full((1, 1), np.nan)).mean(axis=0)
     played = {runs[0][0].policy: returns[name] for name, runs in policies.items()}
+    plain = played.get("rule", played.get("first"))  # no environment takes both
     rows = []
     for name, runs in policies.items():
         row: Row = {"task": runs[0][0].task, "policy": name, "seeds": len(runs)}
         row |= zip(("mean_return", "ci_low", "ci_high"), bootstrap(returns[name]), strict=True)
         row |= _differences(returns[name] - first, first.mean())
-        if "rule" in played and "optimal" in played:
-            rule, best = played["rule"].mean(), played["optimal"].mean()
+        if plain is not None and "optimal" in played:
+            rule, best = plain.mean(), played["optimal"].mean()
             closed = (returns[name].mean(axis=1) - rule) / ((best - rule) or np.nan)
             row |= {"gap_closed": closed.mean(), "gap_closed_worst_seed": closed.min()}
         for score in list(runs[0][1]["means"])[1:]:

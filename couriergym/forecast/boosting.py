@@ -18,12 +18,13 @@ def fit_trees(
     validation: tuple[Floats, Floats],
     categorical: Sequence[bool],
     seed: int,
+    weights: tuple[Floats | None, Floats | None] = (None, None),  # of the two parts' rows
 ) -> Booster:
     """Least squares on (inputs, targets), with as many trees as help on `validation`."""
     xgboost, large = require("xgboost"), len(train[1]) >= _LARGE
     kinds = {"feature_types": ["c" if c else "q" for c in categorical], "enable_categorical": True}
-    learn = xgboost.QuantileDMatrix(*train, max_bin=128, **kinds)
-    check = xgboost.QuantileDMatrix(*validation, max_bin=128, ref=learn, **kinds)
+    learn = xgboost.QuantileDMatrix(*train, weight=weights[0], max_bin=128, **kinds)
+    check = xgboost.QuantileDMatrix(*validation, weight=weights[1], max_bin=128, ref=learn, **kinds)
     settings = {
         "max_depth": 6 if large else 4,
         "learning_rate": 0.1 if large else 0.05,

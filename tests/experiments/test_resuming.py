@@ -91,6 +91,7 @@ def run(stopped, tmp_path):
         NETWORK | {"env": "Road-v0", "settings": {"city": "map.csv", "horizon": 20}},
         NETWORK | {"agent": "ddqn-fleet", "env": "RoadFleet-v0", "settings": {"city": "map.csv"}},
         NETWORK | {"env": "Dispatch-v0", "settings": {"num_orders": 5, "travel_noise": 0.2}},
+        NETWORK | {"env": "Offers-v0", "settings": {"num_shipments": 5}},
     ],
     ids=lambda arguments: f"{arguments['agent']} {arguments.get('env', '')}",
 )

@@ -54,7 +54,7 @@ class Film:
             self.is_over = all(
                 each.simulator.finished[0] and each.now(0) <= at for each in painters
             )
-            yield side_by_side(panels)
+            yield side_by_side(panels, first.legend)
             if self.is_over:
                 return
 

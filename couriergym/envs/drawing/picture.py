@@ -96,10 +96,11 @@ def _fitted(text: str, font: ImageFont.FreeTypeFont, room: float) -> str:
 
 
 def side_by_side(
-    panels: Sequence[Image.Image], marks: tuple[Mark, ...] = style.LEGEND
+    panels: Sequence[Image.Image], marks: tuple[Mark, ...] | None = None
 ) -> Image.Image:
     rows = math.ceil(len(panels) / _MOST_IN_A_ROW)
     columns, (width, height) = math.ceil(len(panels) / rows), panels[0].size
+    marks = style.LEGEND if marks is None else marks
     legend = _legend(marks, columns * width, height - width >> 1)  # see `headed`
     picture = Image.new("RGB", (columns * width, rows * height + legend.height), style.WHITE)
     for number, panel in enumerate(panels):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from couriergym.envs.drawing import style
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
 from couriergym.errors import InputError
@@ -64,6 +65,7 @@ class Painter(ABC):
     """Describes a simulator's worlds. `Task.painter` names the subclass. Times are in ticks."""
 
     ticks_per_frame = 1.0
+    legend: tuple[style.Mark, ...] | None = None  # what the marks mean, if not couriers and meals
 
     def __init__(self, simulator: Any) -> None:
         self.simulator = simulator

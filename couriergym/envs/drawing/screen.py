@@ -1,6 +1,7 @@
 """What `render` does, for every view."""
 
 import logging
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,12 @@ class Screen:
             self._show(min(worlds, _MOST_IN_A_WINDOW))
             return [None] * worlds
         if self._mode == "rgb_array":
-            return [np.array(side_by_side([self._panel(world)])) for world in range(worlds)]
+            return [np.array(self._picture([world])) for world in range(worlds)]
         scenes = (painter.scene(world, painter.now(world)) for world in range(worlds))
-        return [draw_text(painter.ground(world), scene) for world, scene in enumerate(scenes)]
+        return [
+            draw_text(painter.ground(world), scene, painter.legend)
+            for world, scene in enumerate(scenes)
+        ]
 
     def follow(self, always: bool) -> None:
         """After a step, draw if a frame's worth of time has passed: a step can be far shorter."""
@@ -51,7 +55,10 @@ class Screen:
                 self._lacks_display = True
                 logging.getLogger("couriergym").warning("Nothing is shown: %s", error)
         if self._window is not None and self._window.is_open:
-            self._window.show(side_by_side([self._panel(world) for world in range(worlds)]))
+            self._window.show(self._picture(range(worlds)))
+
+    def _picture(self, worlds: Iterable[int]) -> Image.Image:
+        return side_by_side([self._panel(world) for world in worlds], self._painter.legend)
 
     def _panel(self, world: int) -> Image.Image:
         scene = self._painter.scene(world, self._painter.now(world))

@@ -9,7 +9,7 @@ _MOST_CELLS = 40
 _MARKS = (*style.COURIERS.values(), style.WAITING, style.PICK_UP, style.DOOR, style.RESTAURANT)
 
 
-def draw_text(ground: Ground, scene: Scene) -> str:
+def draw_text(ground: Ground, scene: Scene, legend: tuple[style.Mark, ...] | None = None) -> str:
     across = min(ground.cells or _MOST_CELLS, _MOST_CELLS)
     xy, weights = ground.restaurants
     layers = [  # later ones cover earlier ones
@@ -23,7 +23,7 @@ def draw_text(ground: Ground, scene: Scene) -> str:
     for mark, points in layers:
         letters[ground.zones(points, across)] = mark.letter
     lines = [f"{scene.clock}  ·  {scene.score}", *map(" ".join, letters.reshape(across, across))]
-    lines.append("  ".join(f"{mark.letter} {mark.label}" for mark in _MARKS))
+    lines.append("  ".join(f"{mark.letter} {mark.label}" for mark in legend or _MARKS))
     if ground.streets is not None and ground.streets.credit:
         lines.append(ground.streets.credit)
     return "\n".join(lines) + "\n"

@@ -1,0 +1,97 @@
+"""`Offers-v0`: its settings and defaults."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from couriergym.envs.offers_simulator import Book, OffersSimulator, make_book
+from couriergym.envs.tasks import Task, with_defaults
+from couriergym.errors import InputError, check_choice, check_number
+from couriergym.world.freight.market import Market, Period
+from couriergym.world.freight.synthetic import synthetic_market
+
+SYNTHETIC = "synthetic"
+READING = ("columns", "day_first", "time_zone", "time_unit")
+_DEFAULTS = {"market": SYNTHETIC, "num_shipments": None, "period": "later", "offer_forecast": None}
+_DEFAULTS |= dict.fromkeys(READING)
+_SHIPMENTS, _FEWEST_EPISODES = 100, 20
+
+
+@dataclasses.dataclass(eq=False)
+class OffersTask(Task):
+    env_id: str
+    settings: dict[str, Any]
+    market: Market
+    period: str
+    num_shipments: int
+    notes: tuple[str, ...] = ()
+    painter = "couriergym.envs.drawing.offers_painter:OffersPainter"
+    plain_policy = "first"
+
+    @property
+    def played(self) -> Period:
+        return self.market.later if self.period == "later" else self.market.earlier
+
+    @functools.cached_property
+    def book(self) -> Book:
+        return make_book(self.played)
+
+    @property
+    def reward_scale(self) -> float:
+        return float(self.market.earlier.shipments.orders.fallback.mean()) / 4
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.market.digest} {self.period} {self.num_shipments}"
+
+    @property
+    def default_episodes(self) -> int:
+        """A replayed market's shipments are played once each."""
+        recorded = -(-len(self.played.shipments) // self.num_shipments)
+        return 1000 if self.market.is_generated else recorded
+
+    @property
+    def validation_episodes(self) -> int:
+        return min(self.default_episodes, 100)
+
+    @property
+    def worlds_at_once(self) -> int:
+        return 1000
+
+    def simulator(self, num_worlds: int = 1) -> OffersSimulator:
+        return OffersSimulator(self, num_worlds)
+
+
+def open_market(market: Any, reading: Mapping[str, Any]) -> Market:
+    """The built-in market, or a folder's. `reading` holds each of `READING`."""
+    if isinstance(market, str) and market == SYNTHETIC:
+        if given := [name for name in READING if reading[name] not in (None, {})]:
+            raise InputError(f"{given[0]} is for a market's folder, not the synthetic market")
+        return synthetic_market()
+    if not (isinstance(market, str | os.PathLike) and Path(market).expanduser().is_dir()):
+        raise InputError(
+            f"market must be {SYNTHETIC!r} or a folder with orders.csv and offers.csv, "
+            f"not {market!r}"
+        )
+    from couriergym.data.freight_logs import read_market
+    from couriergym.data.timeline import TimeOptions
+
+    columns, *times = (reading[name] for name in READING)
+    if not isinstance(columns, Mapping | None):
+        raise InputError(f"columns must map our names to your headings, not {columns!r}")
+    return read_market(market, columns or {}, TimeOptions(*times))
+
+
+def offers(env_id: str, given: Mapping[str, Any]) -> OffersTask:
+    settings = with_defaults(env_id, given, _DEFAULTS)
+    period = check_choice("period", settings["period"], ("later", "earlier"))
+    if not isinstance(settings["offer_forecast"], str | os.PathLike | None):
+        raise InputError("offer_forecast must be a folder that `couriergym offers fit` wrote")
+    market, count = open_market(settings["market"], settings), settings["num_shipments"]
+    if count is None:  # a short log still makes enough episodes for an interval
+        count = max(1, min(_SHIPMENTS, len(market.later.shipments) // _FEWEST_EPISODES))
+    count = check_number("num_shipments", count, 1, 1_000_000, whole=True)
+    return OffersTask(env_id, settings, market, period, count, market.notes)

@@ -1,0 +1,137 @@
+"""`offers fit`: learn from a market's earlier shipments, and report on its later ones."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from couriergym.data import files
+from couriergym.envs.offers_task import READING, SYNTHETIC, open_market
+from couriergym.errors import check_number
+from couriergym.forecast.boosting import fit_trees
+from couriergym.forecast.extra import require
+from couriergym.forecast.offers.features import Describer
+from couriergym.forecast.offers.findings import high_spread, report_on
+from couriergym.forecast.offers.model import Curve, OfferModel, prospects_of
+from couriergym.forecast.splits import FEWEST_ROWS, TooLittleData
+from couriergym.world.compiled import Array
+from couriergym.world.freight.market import Market, Prospects, Shipments
+
+REGIONS = 20
+LANE_MAP = "lanes.png"
+_TRAINING_SHARE, _QUANTILES, _STRETCHES = 0.8, 200, 20
+# The source keeps λ from 0 to 1. A wider search can only flatter its rule.
+_DAMPINGS = np.linspace(-2, 2, 81)
+
+
+def fit(
+    market: files.PathLike = SYNTHETIC,
+    *,
+    regions: int = REGIONS,
+    columns: Mapping[str, str] | None = None,
+    day_first: bool | None = None,
+    time_zone: str | None = None,
+    time_unit: str | None = None,
+    seed: int = 0,
+    out: files.PathLike | None = None,
+) -> OfferModel:
+    """Fit `market`, as `Offers-v0` takes it. Model and report go to the new folder `out`."""
+    if out is not None:
+        files.require_unused(out)
+    check_number("regions", regions, 1, 200, whole=True)
+    check_number("seed", seed, 0, 2**31 - 1, whole=True)
+    reading = dict(zip(READING, (columns, day_first, time_zone, time_unit), strict=True))
+    opened = open_market(market, reading)
+    model = learn(opened, regions, seed, reading)
+    model.report = report_on(model, opened)
+    if out is not None:
+        from couriergym.forecast.offers.lane_map import draw_lanes
+
+        picture = draw_lanes(model.report, opened.is_generated)
+        model.save(out, model.report)
+        with files.whole_file(Path(out).expanduser() / LANE_MAP, "wb") as file:
+            picture.savefig(file, format="png", dpi=110)
+    return model
+
+
+def learn(
+    market: Market, regions: int = REGIONS, seed: int = 0, reading: dict[str, Any] | None = None
+) -> OfferModel:
+    """Sees only the offers on record for the earlier shipments."""
+    past = market.earlier.shipments
+    counts, cut = past.counts, int(len(past) * _TRAINING_SHARE)
+    several = counts > 1
+    if several.sum() < FEWEST_ROWS or min(several[:cut].sum(), several[cut:].sum()) < 5:
+        raise TooLittleData(
+            f"too little data: {several.sum():,} of the {len(past):,} earlier shipments have two "
+            f"offers or more, and learning takes {FEWEST_ROWS}, old and recent ones among them"
+        )
+    describer = Describer.of(past.orders, market.places, regions, seed)
+    inputs, arrived = describer.describe(past.orders).to_numpy(), _arrivals(past)
+    # An order that closed early counts for the share of its offers that it had time to get.
+    exposure = np.interp(past.closed_at, np.linspace(0, 1, len(arrived)), arrived).clip(0.01)
+
+    def curve(targets: Array, weights: Array) -> Curve:
+        return _fit_curve(inputs, targets, weights, cut, seed)
+
+    logs = curve(past.mean_of(np.log(past.rate)), counts)
+    ratios = past.rate / np.exp(logs(inputs))[past.owner]
+    logs.line[-1] += np.log(ratios.mean())  # the mean of logs is below the log of the mean
+    curves = {
+        "count": curve(counts / exposure, exposure),
+        "mean": logs,
+        "spread": curve(past.mean_of((ratios / ratios.mean() - 1) ** 2), counts),
+        "high_spread": curve(high_spread(past, past), exposure),
+    }
+    prospects = prospects_of(curves, inputs)
+    deviations = (past.rate - prospects.mean[past.owner]) / prospects.spread[past.owner]
+    levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+    recent = Prospects(*(values[cut:] for values in prospects))
+    return OfferModel(
+        describer,
+        curves,
+        np.quantile(deviations[past.owner >= cut], levels),
+        arrived,
+        _best_damping(past.between(cut, len(past)), recent),
+        None if market.is_generated else float(past.orders.placed_at[-1]),
+        reading or dict.fromkeys(READING),
+    )
+
+
+def _arrivals(past: Shipments) -> Array:
+    """Offers in each stretch of the window, per order that was still open, summed up to 1."""
+    edges = np.linspace(0, 1, _STRETCHES + 1)
+    open_for = np.diff([np.minimum(past.closed_at, edge).sum() for edge in edges])
+    rates = np.histogram(past.offered_at, edges)[0] / np.maximum(open_for, 1 / _STRETCHES)
+    return np.append(0, rates.cumsum() / rates.sum())
+
+
+def _fit_curve(inputs: Array, targets: Array, weights: Array, cut: int, seed: int) -> Curve:
+    """Weighted least squares on the rows before `cut`; the rest say how many trees to keep."""
+    usable = np.flatnonzero(~np.isnan(targets))
+    train, check = usable[usable < cut], usable[usable >= cut]
+    weights, scale = weights / weights[usable].mean(), inputs[train].std(axis=0).clip(0.1)
+    ridge = require("sklearn.linear_model").RidgeCV(np.geomspace(0.01, 1e5, 8))
+    ridge.fit(inputs[train] / scale, targets[train], weights[train])
+    missed = targets - ridge.predict(inputs / scale)
+    parts = [(inputs[rows], missed[rows]) for rows in (train, check)]
+    kinds = [False] * inputs.shape[1]
+    trees = fit_trees(parts[0], parts[1], kinds, seed, (weights[train], weights[check]))
+    return Curve(np.append(ridge.coef_ / scale, ridge.intercept_), trees)
+
+
+def _best_damping(recent: Shipments, prospects: Prospects) -> float:
+    """An order that closed early hides what waiting would have got, so the others decide."""
+    whole = recent.closed_at == 1
+    judged = whole if whole.mean() >= 0.25 else np.ones_like(whole)
+
+    def cost(damping: float) -> float:
+        paid = recent.orders.fallback.copy()
+        limit = np.minimum(prospects.mean - damping * prospects.spread, paid)
+        fair = recent.rate <= limit[recent.owner]
+        owners, firsts = np.unique(recent.owner[fair], return_index=True)
+        paid[owners] = recent.rate[fair][firsts]
+        return paid[judged].sum()
+
+    return round(float(min(_DAMPINGS, key=cost)), 2)

@@ -1,0 +1,1 @@
+"""A freight broker's world: shipments, and the offers that carriers make for them."""
