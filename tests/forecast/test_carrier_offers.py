@@ -194,7 +194,7 @@ def test_forecasts_recover_the_market_though_orders_closed_early(fitted):
     model, market = fitted[0], synthetic_market()
     (later, truth), past = market.later, market.earlier
     predicted = model.predict(later.orders)
-    assert past.shipments.counts.mean() < 0.85 * past.truth.count.mean()
+    assert past.shipments.counts.mean() < 0.85 * past.truth.expected.mean()
     for name, values in zip(("offers", "mean_rate", "spread"), truth, strict=True):
         assert predicted[name].mean() == pytest.approx(values.mean(), rel=0.03)
         assert np.corrcoef(predicted[name], values)[0, 1] > 0.9

@@ -64,7 +64,7 @@ class OfferModel:
 
     def limit(self, prospects: Prospects, fallback: Array, at: Array | float) -> Array:
         """The highest rate worth taking, once the share `at` of the window has passed."""
-        to_come = prospects.count * self.share_to_come(at)
+        to_come = prospects.expected * self.share_to_come(at)
         return self._waiting.cost(Prospects(to_come, prospects.mean, prospects.spread), fallback)
 
     def predict(self, orders: PathLike | Orders) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from couriergym.world.freight.market import Prospects
 MOST_EXPECTED = 16
 MOST_DRAWN = poisson_bound(MOST_EXPECTED)
 OFFER = record(at=np.float64, rate=np.float64)
-PROSPECT = record(count=np.float64, mean=np.float64, spread=np.float64)
+PROSPECT = record(expected=np.float64, mean=np.float64, spread=np.float64)
 
 # A rate is its mean plus its spread times one of these, which are skewed towards dear offers.
 _GAMMA = gammaincinv(8, (np.arange(1024) + 0.5) / 1024)
@@ -33,7 +33,7 @@ def _time_with(share_to_come: float) -> float:
 def draw_offers(source: Record, prospect: Record, offers: Array, count: int, to_come: float) -> int:
     """Adds to `count` offers those in the last share `to_come`, and returns the new count."""
     while count < len(offers):
-        to_come += math.log(1 - uniform(source)) / prospect.count
+        to_come += math.log(1 - uniform(source)) / prospect.expected
         if to_come <= 0:
             break
         deviation = DEVIATIONS[int(uniform(source) * len(DEVIATIONS))]
@@ -56,7 +56,7 @@ def as_records(truth: Prospects) -> Array:
 
 def draw_record(truth: Prospects, seed: int) -> tuple[Array, Array, Array]:
     """One set of offers for every order: their owners, times and rates."""
-    counts = np.zeros(len(truth.count), np.int64)
+    counts = np.zeros(len(truth.expected), np.int64)
     offers = np.zeros((len(counts), MOST_DRAWN), OFFER)
     _draw_all(seed, np.zeros(1, record(random=np.uint64)), as_records(truth), offers, counts)
     made = np.arange(MOST_DRAWN) < counts[:, None]

@@ -100,7 +100,7 @@ class Places(NamedTuple):
 class Prospects(NamedTuple):
     """Each order's offers to come: the truth of a generated market, or a forecast."""
 
-    count: Array  # expected, over the whole window
+    expected: Array  # offers, over the whole window
     mean: Array
     spread: Array  # the standard deviation of a rate
 

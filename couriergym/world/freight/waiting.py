@@ -27,7 +27,7 @@ class Waiting:
         start = (fallback - to_come.mean) / to_come.spread
         k = self._top[:-1].searchsorted(start)
         gain = np.maximum(self._gain[k] - self._slope[k] * (self._top[k] - start), 1e-300)
-        offers = self._offers[k] + np.log(gain / self._gain[k]) / self._slope[k] - to_come.count
+        offers = self._offers[k] + np.log(gain / self._gain[k]) / self._slope[k] - to_come.expected
         k = self._offers[:-1].searchsorted(offers)
         change = np.expm1(self._slope[k] * (offers - self._offers[k]))
         end = self._top[k] + change * self._gain[k] / self._slope[k]
