@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import argparse
+import re
 import shlex
 import sys
 import tomllib
@@ -60,6 +61,7 @@ def read_pairs(pairs: list[str]) -> dict[str, Any]:
             value = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             value = {"True": True, "False": False}.get(text, text)
+            value = float(text) if re.fullmatch(r"[-+]?(\d+\.|\.\d+)", text) else value
         table, dot, entry = key.partition(".")
         earlier = values.get(table)
         if dot:

@@ -1,5 +1,6 @@
 """The courier's seat as a simulator."""
 
+import difflib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from couriergym.envs import observations
 from couriergym.envs.observations import Sight, observe
 from couriergym.envs.simulator import BAD_ACTION, Buffers, Simulator
-from couriergym.errors import InputError
+from couriergym.errors import InputError, check_choice
 from couriergym.world import episode
 from couriergym.world.actions import NUM_ACTIONS
 from couriergym.world.compiled import Array, bind, kernel
@@ -17,6 +18,8 @@ from couriergym.world.state import CHANGING, TRIP_BANDS, Worlds, world_at
 
 if TYPE_CHECKING:
     from couriergym.envs.courier_tasks import CourierTask
+
+_OPTIONS = ("orders", "couriers")
 
 
 @kernel
@@ -60,7 +63,7 @@ class CourierSimulator(Simulator):
         columns = observations.columns(setting, task.is_fleet)
         super().__init__(task, num_worlds, setting.num_couriers, NUM_ACTIONS, columns)
         self.own_columns = observations.columns(setting, is_fleet=False)
-        self.worlds = setting.make_worlds(num_worlds)
+        self.worlds = setting.make_worlds(self.num_worlds)
         self._sight = observations.make_sight(setting, task.is_fleet)
         self._script: Array | None = None
         self._starts = np.zeros(0, np.int64)
@@ -88,6 +91,9 @@ class CourierSimulator(Simulator):
 
     def _read_options(self, options: Mapping[str, Any]) -> tuple[Array | None, Array]:
         setting, script = self.setting, None
+        for name in options:  # other keys may be a wrapper's, but a near miss is a slip
+            if difflib.get_close_matches(str(name).lower(), _OPTIONS, cutoff=0.8):
+                check_choice("reset option", name, _OPTIONS)
         if "orders" in options:
             script = read_script(options["orders"], setting.city, setting.horizon, setting.tick)
         places = options.get("couriers", ())

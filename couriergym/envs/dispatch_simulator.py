@@ -118,7 +118,7 @@ class DispatchSimulator(Simulator):
         super().__init__(task, num_worlds, 1, count + 2, candidates.columns(count))
         self.postpone, self.refuse = count, count + 1
         network = None if city is None else city.network
-        self.days = loading.make_days(num_worlds, task.scenario.room, network)
+        self.days = loading.make_days(self.num_worlds, task.scenario.room, network)
         self.candidates = np.zeros((num_worlds, count), CANDIDATE)
         self.placed: list[PlacedDay] = []  # the day in each world
         self._episodes = np.zeros((num_worlds, 2), np.uint64)  # a seed, and the days begun with it

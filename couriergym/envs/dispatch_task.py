@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ from couriergym.envs.dispatch_simulator import DispatchSimulator
 from couriergym.envs.foresight import FORECASTS, TRUTH, foreseen
 from couriergym.envs.scenarios import DRAWING, READING, TERMS, Scenario, open_scenario
 from couriergym.envs.tasks import Task, with_defaults
-from couriergym.errors import check_choice, check_number
+from couriergym.errors import InputError, check_choice, check_number
 from couriergym.world.dispatch.loading import Conditions
 
 REWARDS = ("wait", "delay")
@@ -55,6 +56,17 @@ class DispatchTask(Task):
     def validation_episodes(self) -> int:
         return min(self.scenario.num_days or 8, 8)
 
+    def check_episodes(self, episodes: int) -> None:
+        days, noisy = (
+            self.scenario.num_days,
+            self.conditions.preparation_noise or self.conditions.travel_noise,
+        )
+        if days is not None and episodes > days and not noisy:
+            raise InputError(
+                f"the scenario has {days} recorded day(s), and playing one again is no new "
+                f"evidence; ask for at most {days} episode(s), or add noise"
+            )
+
     def simulator(self, num_worlds: int = 1) -> DispatchSimulator:
         return DispatchSimulator(self, num_worlds)
 
@@ -70,4 +82,8 @@ def dispatch(env_id: str, given: Mapping[str, Any]) -> DispatchTask:
     candidates = check_number("num_candidates", settings["num_candidates"], 1, 64, whole=True)
     reward = check_choice("reward", settings["reward"], REWARDS)
     scenario = foreseen(open_scenario(settings), settings)
+    for number in range(scenario.num_days or 1):
+        unit = scenario.day(number, 0).unit
+        if abs(math.remainder(conditions.tick_seconds, unit)) > 1e-6:
+            raise InputError(f"tick_seconds must be a multiple of this day's time step, {unit:g} s")
     return DispatchTask(env_id, settings, scenario, conditions, candidates, reward, scenario.notes)

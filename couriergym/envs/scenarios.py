@@ -109,7 +109,7 @@ class Synthetic(Scenario):
 
         self.streets = open_streets(
             "generated" if settings["city"] is None else settings["city"],
-            settings["max_speed_kmh"] or _BICYCLE_KMH,
+            _BICYCLE_KMH if settings["max_speed_kmh"] is None else settings["max_speed_kmh"],
         )
         roads = RoadCity(self.streets)
         weights = thin_to_sites(*roads.default_weights(), seed=0)
@@ -128,6 +128,8 @@ def open_scenario(settings: dict[str, Any]) -> Scenario:
     given = settings["scenario"]
     terms = {name: settings[name] for name in TERMS if settings[name] is not None}
     reading = {name: settings[name] for name in READING}
+    if given == "streets" or settings["city"] is not None:
+        _refuse(settings, ("metres_per_minute", "time_step"), "a street map; set max_speed_kmh")
     if isinstance(given, str) and given in BUILT_IN:
         _refuse(settings, READING, "a built-in scenario")
         return Synthetic(given, settings, Terms(**terms))

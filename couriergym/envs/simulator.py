@@ -59,6 +59,7 @@ class Simulator(ABC):
         self.own_columns = columns  # the leading columns, which an agent would also see alone
         self.num_agents, self.num_actions = num_agents, num_actions
         self.started = False
+        num_worlds = self.num_worlds
         rows = (num_worlds, num_agents)
         self.buffers = Buffers(
             np.zeros(rows, np.int64),

@@ -52,6 +52,9 @@ class Task(ABC):
     def worlds_at_once(self) -> int:
         """A batch that is quick to step and small in memory."""
 
+    def check_episodes(self, episodes: int) -> None:  # noqa: B027
+        """Raise `InputError` if episodes would repeat, which narrows an interval falsely."""
+
     @abstractmethod
     def simulator(self, num_worlds: int = 1) -> Simulator: ...
 

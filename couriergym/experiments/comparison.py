@@ -65,6 +65,7 @@ def compare(
     task = as_task(env, settings)
     episodes = task.default_episodes if episodes is None else episodes
     check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
+    task.check_episodes(episodes)
     check_number("seed", seed, 0, 1 << 63, whole=True)
     entries = [enter(name, policy, task) for name, policy in name_policies(policies)]
     if out is not None:

@@ -26,6 +26,7 @@ def evaluate(
 ) -> Scores:
     """Episode i has the orders of `reset(seed=seed + i)`. A `label` shows progress."""
     check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
+    task.check_episodes(episodes)
     check_number("seed", seed, 0, 1 << 63, whole=True)
     batches, first = [], 0
     with tqdm(None, label, episodes, False, delay=1, disable=None if label else True) as bar:

@@ -67,6 +67,12 @@ class FunctionPolicy(Policy):
 
     def __init__(self, function: Callable[[Array, Array], Any]) -> None:
         self._function = function
+        try:
+            inspect.signature(function).bind("observations", "masks")
+        except TypeError as error:
+            raise InputError(
+                f"a policy function must take (observations, masks): {error}"
+            ) from None
 
     def start(self, simulator: Simulator, seed: int) -> None:
         self.seat = simulator.seat
@@ -74,7 +80,11 @@ class FunctionPolicy(Policy):
     def act(self, observations: Array, masks: Array) -> Array:
         rows = masks.shape[0] * masks.shape[1]
         given = observations.reshape(rows, -1).copy(), masks.reshape(rows, -1).copy()
-        actions = np.asarray(self._function(*given))
+        returned = self._function(*given)
+        try:
+            actions = np.asarray(returned)
+        except ValueError:
+            raise InputError("a policy function must return an array of actions alone") from None
         if actions.size != rows:
             raise InputError(
                 f"a policy function gets {rows} rows at once, and must return an action for "

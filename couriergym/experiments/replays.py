@@ -16,6 +16,7 @@ from couriergym.envs.tasks import make_task
 from couriergym.errors import InputError, check_number
 from couriergym.experiments.comparison import name_policies
 from couriergym.experiments.policies import as_policy
+from couriergym.experiments.statistics import estimate
 from couriergym.experiments.tables import format_table
 from couriergym.experiments.training import one_thread
 from couriergym.world.day import Day, Outcome
@@ -39,8 +40,8 @@ class Replay:
         return [day.summary for day in self.days]
 
     def mean(self, name: str) -> float:
-        """A summary column's mean over the days."""
-        return sum(row[name] for row in self.summary) / len(self.days)
+        """A summary column's mean over the days on which it has a value."""
+        return estimate([row[name] for row in self.summary]).mean
 
     def __str__(self) -> str:
         return format_table(self.cells())
@@ -103,7 +104,8 @@ def play_days(
             keep_first(simulator)
         for index, reward in enumerate(simulator.scores()["return"].tolist()):
             day, outcome, trips = simulator.outcome(index)
-            summary = {"day": day.name} | summarise(day, outcome, trips)
+            uncertain = bool(simulator.days.rules["uncertain"][index])
+            summary = {"day": day.name} | summarise(day, outcome, trips, uncertain)
             yield ReplayedDay(day, outcome, summary, reward)
 
 

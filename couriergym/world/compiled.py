@@ -21,6 +21,7 @@ Record = Any  # one element of a structured array, whose fields compiled code re
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
+_TYPES: dict[Any, Any] = {}
 
 
 def record(base: np.dtype[np.void] | None = None, /, **fields: Any) -> np.dtype[np.void]:
@@ -50,8 +51,24 @@ def kernel(function: Function) -> Function:
 
 def bind(function: Any, *arguments: Any) -> Callable[[], Any]:
     """A kernel fixed to these arguments, so that their types are looked up once, not per call."""
-    entry_point = function.compile(tuple(numba.typeof(argument) for argument in arguments))
+    entry_point = function.compile(tuple(map(_type_of, arguments)))
     return functools.partial(entry_point, *arguments)
+
+
+def _type_of(value: Any) -> Any:
+    """`numba.typeof`, remembered: working it out takes longer than a small day's replay."""
+    key = _layout(value)
+    if key not in _TYPES:
+        _TYPES[key] = numba.typeof(value)
+    return _TYPES[key]
+
+
+def _layout(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return type(value), *map(_layout, value)
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    return type(value) if isinstance(value, bool | float | np.number) else numba.typeof(value)
 
 
 @functools.cache

@@ -12,10 +12,13 @@ UNDELIVERED_MINUTES = 90.0
 PERCENTILES = (10, 50, 90, 99)
 
 
-def summarise(day: Day, outcome: Outcome, trip_seconds: Floats) -> dict[str, float]:
+def summarise(
+    day: Day, outcome: Outcome, trip_seconds: Floats, uncertain: bool = False
+) -> dict[str, float]:
     """Times in minutes and shares from 0 to 1; NaN for a mean of nothing.
 
-    `trip_seconds` is each order's travel time from its restaurant to its customer.
+    `trip_seconds` is each order's travel time from its restaurant to its customer. On an
+    `uncertain` day dispatchers could not foresee lateness, so may deliver past the maximum.
     """
     orders, terms, delivered = day.orders, day.terms, outcome.delivered
     if not len(orders) == len(delivered) == len(trip_seconds):
@@ -33,7 +36,7 @@ def summarise(day: Day, outcome: Outcome, trip_seconds: Floats) -> dict[str, flo
     busy_seconds += bundles * terms.pick_up_service + day.hand_over[delivered].sum()
     earned = np.bincount(outcome.courier[delivered], minlength=len(day.couriers))
     pay = np.maximum(earned * terms.pay_per_order, shift_seconds / HOUR * terms.pay_per_hour).sum()
-    best = least_click_to_door(day, trip_seconds) / MINUTE
+    best = least_click_to_door(day, trip_seconds, uncertain) / MINUTE
     return {
         "orders": len(orders),
         "delivered": count,
@@ -57,7 +60,7 @@ def summarise(day: Day, outcome: Outcome, trip_seconds: Floats) -> dict[str, flo
     }
 
 
-def least_click_to_door(day: Day, trip_seconds: Floats) -> Floats:
+def least_click_to_door(day: Day, trip_seconds: Floats, uncertain: bool = False) -> Floats:
     """The seconds that each order needs under any dispatcher; infinite if none can deliver it.
 
     Each order gets a courier of its own, who waits at the restaurant from the start of the
@@ -69,10 +72,11 @@ def least_click_to_door(day: Day, trip_seconds: Floats) -> Floats:
     first_start_from = np.minimum.accumulate(couriers.on_at[by_end][::-1])[::-1]
     still_on = np.searchsorted(couriers.off_at[by_end], orders.ready_at)
     on_at = np.append(first_start_from, np.inf)[still_on]
-    picked_up_at = np.maximum(orders.ready_at, on_at + terms.pick_up_service / 2)
-    ride = terms.pick_up_service / 2 + trip_seconds + day.hand_over / 2
+    step = terms.time_step  # the half of a service before its event rounds down to it
+    picked_up_at = np.maximum(orders.ready_at, on_at + terms.pick_up_service / 2 // step * step)
+    ride = terms.pick_up_service / 2 + trip_seconds + day.hand_over / 2 // step * step
     least = picked_up_at + ride - orders.placed_at
-    return np.where(least <= terms.max_click_to_door, least, np.inf)
+    return least if uncertain else np.where(least <= terms.max_click_to_door, least, np.inf)
 
 
 def _ratio(total: float, count: float) -> float:

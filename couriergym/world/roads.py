@@ -46,7 +46,9 @@ class RoadCity(City):
 
     @cached_property
     def _index_of(self) -> dict[Any, int]:
-        return {name: index for index, name in enumerate(self.streets.junction_ids.tolist())}
+        ids = list(enumerate(self.streets.junction_ids.tolist()))
+        # Also as text, which is all that a TOML table's keys can be.
+        return {str(name): index for index, name in ids} | {name: index for index, name in ids}
 
     def place(self, name: Any) -> int:
         try:

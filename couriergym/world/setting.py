@@ -37,13 +37,16 @@ class Setting:
     can_roam: bool
 
     def __post_init__(self) -> None:
-        check_number("num_couriers", self.num_couriers, 1, MAX_COURIERS, whole=True)
-        check_number("horizon", self.horizon, 1, MAX_HORIZON, whole=True)
-        check_number("patience", self.patience, 0, MAX_HORIZON, whole=True)
-        check_number("lost_penalty", self.lost_penalty, 0, 1e12)
-        check_choice("offer_rule", self.offer_rule, OFFER_RULES)
+        checked = {
+            "num_couriers": check_number("num_couriers", self.num_couriers, 1, MAX_COURIERS, True),
+            "horizon": check_number("horizon", self.horizon, 1, MAX_HORIZON, whole=True),
+            "patience": check_number("patience", self.patience, 0, MAX_HORIZON, whole=True),
+            "lost_penalty": check_number("lost_penalty", self.lost_penalty, 0, 1e12),
+            "offer_rule": check_choice("offer_rule", self.offer_rule, OFFER_RULES),
+        }
         for name in "autopilot", "can_reject", "can_roam":
-            check_flag(name, getattr(self, name))
+            checked[name] = check_flag(name, getattr(self, name))
+        vars(self).update(checked)  # as plain numbers: NumPy's narrow ones would overflow
 
     @property
     def on_grid(self) -> bool:
@@ -108,8 +111,8 @@ class Setting:
         values = {
             "tick": self.tick,
             "ticks_per_unit": 1 / self.tick,
-            "horizon": int(self.horizon) * self.tick,
-            "patience": int(self.patience) * self.tick,
+            "horizon": self.horizon * self.tick,
+            "patience": self.patience * self.tick,
             "lost_penalty": self.lost_penalty,
             "medium_trip": TRIP_BANDS["medium"] * self.demand.mean_trip,
             "long_trip": TRIP_BANDS["long"] * self.demand.mean_trip,

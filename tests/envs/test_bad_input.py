@@ -4,7 +4,7 @@ import pettingzoo
 import pytest
 from gymnasium.error import ResetNeeded
 
-from couriergym import InputError, make_task
+from couriergym import InputError, compare, make_task
 
 
 @pytest.mark.parametrize(
@@ -81,6 +81,7 @@ def test_a_fleet_needs_one_good_action_for_each_courier():
         ({"orders": [(-1, (0, 0), (0, 0))]}, "its tick must be"),
         ({"orders": [(0, 5, 6)]}, r"\(row, column\)"),
         ({"orders": [(0, (0, 0))]}, r"must be \(tick, restaurant, customer\)"),
+        ({"order": []}, "did you mean 'orders'"),
         ({"orders": 3}, "orders must be a list"),
         ({"couriers": [(0, 0), (1, 1)]}, "must list 1 place"),
         ({"couriers": [(-1, 0)]}, "a row must be"),
@@ -106,3 +107,24 @@ def test_a_state_from_other_settings_is_refused():
     large.reset()
     with pytest.raises(InputError, match="other settings"):
         small.set_state(large.get_state())
+
+
+def test_numpy_scalars_mean_what_plain_ones_do():
+    narrow = {"patience": np.uint8(255), "num_couriers": np.int8(4), "autopilot": np.False_}
+    rows = [
+        compare(["rule"], "GridFleet-v0", chosen | {"horizon": 300}, episodes=3).summary
+        for chosen in (narrow, {"patience": 255})
+    ]
+    assert rows[0] == rows[1]
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda observations: 0, r"\(observations, masks\)"),
+        (lambda observations, masks: (masks.argmax(1), None), "actions alone"),
+    ],
+)
+def test_a_misshapen_policy_function_says_so(function, cause):
+    with pytest.raises(InputError, match=cause):
+        compare([function], episodes=3)

@@ -146,7 +146,7 @@ def test_a_name_that_looks_like_a_formula_stays_text(tmp_path):
 
 
 def test_set_reads_toml_or_bare_text():
-    pairs = ["a=1", "b=0.5", "c=true", "d=maps/a=b.osm", "e=[[1, 2]]", "f.x=-1", "f.y=2"]
+    pairs = ["a=1", "b=.5", "c=true", "d=maps/a=b.osm", "e=[[1, 2]]", "f.x=-1", "f.y=2"]
     expected = {"a": 1, "b": 0.5, "c": True, "d": "maps/a=b.osm", "e": [[1, 2]]}
     assert read_pairs(pairs) == expected | {"f": {"x": -1, "y": 2}}
 

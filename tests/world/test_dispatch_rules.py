@@ -1,6 +1,7 @@
 """Days worked by hand. Couriers ride 100 m a minute, and each service takes 2 + 2 minutes."""
 
 import copy
+import dataclasses
 
 import gymnasium as gym
 import numpy as np
@@ -142,7 +143,7 @@ def test_nearest_takes_the_nearest_idle_courier():
             "num_couriers": st.integers(1, 12),
             "capacity": st.integers(1, 4),
             "one_restaurant_bundles": st.booleans(),
-            "tick_seconds": st.sampled_from([45, 60, 300]),
+            "tick_seconds": st.sampled_from([60, 120, 300]),
             "preparation_noise": st.sampled_from([0, 0.8]),
             "travel_noise": st.sampled_from([0, 0.5]),
         }
@@ -245,6 +246,8 @@ def test_ddqn_learns_to_dispatch_better_than_nearest(tmp_path):
         ({"scenario": []}, "neither a folder"),
         ({"city": "generated"}, 'use scenario="streets"'),
         ({"columns": {"tip": "Tip"}}, "does not apply to a built-in"),
+        ({"scenario": "streets", "metres_per_minute": 9}, "set max_speed_kmh"),
+        ({"scenario": "grid", "tick_seconds": 90}, "multiple of"),
         ({"capacity": 0}, "capacity must be"),
         ({"num_candidates": 0}, "num_candidates must be"),
         ({"reward": "profit"}, "unknown reward"),
@@ -259,3 +262,35 @@ def test_a_bad_setting_names_its_cause(chosen, cause):
 def test_a_policy_for_the_other_seat_is_refused(policy, env_id):
     with pytest.raises(InputError, match="seat"):
         compare([policy], env_id)
+
+
+def test_a_courier_on_back_to_back_shifts_is_never_in_two_places():
+    scenario = day([(0, 2000, 0, 8, 0), (0, 100, 11, 11, 0)], [(0, 0, 10), (0, 10, 90)])
+    one_person = dataclasses.replace(scenario.couriers, ids=["ann", "ann"])
+    _, outcome = play(dataclasses.replace(scenario, couriers=one_person), FIRST)
+    assert minutes(outcome.delivered_at)[0] == 32
+    assert minutes(outcome.picked_up_at)[1] == 34 + 20 + 2
+
+
+def test_a_recorded_day_is_not_counted_twice():
+    with pytest.raises(InputError, match="no new evidence"):
+        compare(["nearest"], "Dispatch-v0", {"scenario": day([(0, 100, 0, 5, 0)])}, episodes=2)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "chosen"),
+    [
+        ("town", {"max_click_to_door": 2400, "preparation_noise": 0.5}),
+        ("grid", {"pick_up_service": 60, "drop_off_service": 60}),
+        ("streets", {"pick_up_service": 31, "drop_off_service": 45}),
+    ],
+)
+def test_nobody_beats_the_floor(scenario, chosen):
+    row = replay("nearest", scenario, chosen | {"num_orders": 100, "num_couriers": 200}).summary[0]
+    assert row["penalised_click_to_door"] >= row["floor_click_to_door"]
+    assert row["share_undelivered"] >= row["floor_share_undelivered"]
+
+
+def test_a_day_with_no_deliveries_leaves_the_others_their_mean():
+    days = [day([(0, 100, 0, 5, 0)]), day([(0, 100, 50, 50, 0)], [(0, 0, 10)])]
+    assert replay("nearest", days).mean("mean_click_to_door") == 10

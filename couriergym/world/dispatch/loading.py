@@ -121,7 +121,7 @@ def load_orders(
 
 def _load_rules(rules: np.void, placed: PlacedDay, conditions: Conditions) -> None:
     terms, unit = placed.day.terms, placed.unit
-    tick = max(1, round(conditions.tick_seconds / unit))
+    tick = round(conditions.tick_seconds / unit)
     values: dict[str, float | Array] = {
         "tick": tick,
         "ticks_per_unit": 1 / tick,
@@ -149,6 +149,11 @@ def _load_couriers(slots: Array, placed: PlacedDay) -> None:
     couriers = slots[: len(rows)]
     couriers["shift"], couriers["order"] = rows, NONE
     couriers["place"] = couriers["end_place"] = placed.starts[rows]
+    couriers["earlier"] = NONE
+    if len(set(shifts.ids)) < len(rows):
+        latest: dict[str, int] = {}
+        for index, person in enumerate(shifts.ids[rows]):
+            couriers["earlier"][index], latest[person] = latest.get(person, NONE), index
     couriers["on_at"] = placed.units(shifts.on_at[rows])
     couriers["off_at"] = np.floor(shifts.off_at[rows] / placed.unit + 1e-6)
 

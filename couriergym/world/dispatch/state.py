@@ -55,6 +55,7 @@ COURIER = record(
     end_at=np.int64,  # when its queue is expected to end,
     end_place=np.int32,  # and where
     shift=np.int32,  # its row in the day; couriers are sorted by `on_at`
+    earlier=np.int32,  # the same person's last shift, or NONE
     load=np.int32,  # orders it has set off to fetch, and not yet set off to drop off
     num_stops=np.int32,
     stops=(np.int32, MAX_STOPS),  # its queue: the stops that it has not set off for

@@ -17,8 +17,14 @@ def next_tick(world: DayWorld) -> None:
     _drive_roster(world, until)
     clock.now = until
     while clock.next_shift < world.rules.num_shifts:
-        if world.couriers[clock.next_shift].on_at > until:
+        courier = world.couriers[clock.next_shift]
+        if courier.on_at > until:
             break
+        if courier.earlier != NONE and world.couriers[courier.earlier].end_at > until:
+            # Still delivering for the last shift, so this one starts where and when that ends.
+            earlier = world.couriers[courier.earlier]
+            courier.place = courier.end_place = earlier.end_place
+            courier.free_at = courier.expected_free_at = courier.end_at = earlier.end_at
         world.roster[clock.num_on_roster] = clock.next_shift
         clock.num_on_roster, clock.next_shift = clock.num_on_roster + 1, clock.next_shift + 1
     _place_orders(world)
