@@ -6,7 +6,16 @@ import sys
 from collections.abc import Sequence
 
 from couriergym import __version__
-from couriergym.cli import arrival_time, export, hand_over, learning, replaying, sweeping, watching
+from couriergym.cli import (
+    arrival_time,
+    export,
+    hand_over,
+    learning,
+    replaying,
+    sweeping,
+    tips,
+    watching,
+)
 from couriergym.errors import InputError, SweepError
 
 
@@ -22,6 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     sweeping.add_commands(commands)
     arrival_time.add_commands(commands)
     hand_over.add_commands(commands)
+    tips.add_commands(commands)
     export.add_commands(commands)
     arguments = parser.parse_args(argv)
 
