@@ -14,6 +14,7 @@ from couriergym.cli import (
     learning,
     replaying,
     sweeping,
+    tips,
     watching,
 )
 from couriergym.errors import InputError, SweepError
@@ -32,6 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arrival_time.add_commands(commands)
     hand_over.add_commands(commands)
     carrier_offers.add_commands(commands)
+    tips.add_commands(commands)
     export.add_commands(commands)
     arguments = parser.parse_args(argv)
 
