@@ -15,6 +15,7 @@ RUNNABLE = [
     "road",
     "road-fleet",
     "dispatch",
+    "offers",
     "training",
 ]
 

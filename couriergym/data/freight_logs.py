@@ -68,9 +68,9 @@ def read_market(folder: PathLike, columns: Mapping[str, str], options: TimeOptio
     late = after > open_for[owner]
 
     notes = timeline.notes + offers.rows_note(late, "came after their order closed: not used")
-    notes += table.rows_note(
-        open_for < window, "were closed early, so replaying them understates what waiting gains"
-    )
+    if unused := [*table.unused_headings, *offers.unused_headings]:
+        notes.append(f"Headings not recognised, so not used: {', '.join(unused)}.")
+    notes += table.rows_note(open_for < window, "were closed early")
     by_time = np.argsort(placed_at, kind="stable")
     at, owner = after / window[owner], by_time.argsort()[owner]
     kept = np.lexsort((at, owner))
@@ -78,7 +78,7 @@ def read_market(folder: PathLike, columns: Mapping[str, str], options: TimeOptio
     closed_at = (open_for / window)[by_time]
     every = Shipments(orders.part(by_time), closed_at, owner[kept], at[kept], rate[kept])
     cut = int(len(every) * (1 - LATER_SHARE))
-    notes.append(f"The first {cut:,} shipments are to learn from, and {len(every) - cut:,} later.")
+    notes.append(f"The first {cut:,} shipments are to learn from, the rest to score on.")
     earlier, later = Period(every.between(0, cut)), Period(every.between(cut, len(every)))
     return Market(earlier, later, _places(folder, notes), tuple(notes))
 

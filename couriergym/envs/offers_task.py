@@ -9,14 +9,14 @@ from typing import Any
 
 from couriergym.envs.offers_simulator import Book, OffersSimulator, make_book
 from couriergym.envs.tasks import Task, with_defaults
-from couriergym.errors import InputError, check_choice, check_number
+from couriergym.errors import InputError, check_choice, check_flag, check_number
 from couriergym.world.freight.market import Market, Period
 from couriergym.world.freight.synthetic import synthetic_market
 
 SYNTHETIC = "synthetic"
 READING = ("columns", "day_first", "time_zone", "time_unit")
-_DEFAULTS = {"market": SYNTHETIC, "num_shipments": None, "period": "later", "offer_forecast": None}
-_DEFAULTS |= dict.fromkeys(READING)
+_DEFAULTS: dict[str, Any] = {"market": SYNTHETIC, "period": "later", "skip_closed_early": True}
+_DEFAULTS |= dict.fromkeys(("num_shipments", "offer_forecast", *READING))
 _SHIPMENTS, _FEWEST_EPISODES = 100, 20
 
 
@@ -26,14 +26,25 @@ class OffersTask(Task):
     settings: dict[str, Any]
     market: Market
     period: str
+    skip_closed_early: bool
     num_shipments: int
     notes: tuple[str, ...] = ()
     painter = "couriergym.envs.drawing.offers_painter:OffersPainter"
     plain_policy = "first"
 
-    @property
+    @functools.cached_property
     def played(self) -> Period:
-        return self.market.later if self.period == "later" else self.market.earlier
+        whole = self.market.later if self.period == "later" else self.market.earlier
+        if self.market.is_generated or not self.skip_closed_early:
+            return whole
+        # The offers that such an order never got would count against any policy that waits.
+        stayed_open = whole.shipments.closed_at == 1
+        if not stayed_open.any():
+            raise InputError(
+                f"all the {self.period} shipments were closed early; to replay them with only the "
+                "offers that they got, set skip_closed_early=False"
+            )
+        return Period(whole.shipments.only(stayed_open))
 
     @functools.cached_property
     def book(self) -> Book:
@@ -45,7 +56,7 @@ class OffersTask(Task):
 
     @property
     def fingerprint(self) -> str:
-        return f"{self.market.digest} {self.period} {self.num_shipments}"
+        return f"{self.market.digest} {self.period} {self.skip_closed_early} {self.num_shipments}"
 
     @property
     def default_episodes(self) -> int:
@@ -60,6 +71,13 @@ class OffersTask(Task):
     @property
     def worlds_at_once(self) -> int:
         return 1000
+
+    def check_episodes(self, episodes: int) -> None:
+        if not self.market.is_generated and episodes > self.default_episodes:
+            raise InputError(
+                f"this market's {self.period} shipments make {self.default_episodes:,} episodes, "
+                f"so {episodes:,} would repeat some; ask for fewer, or lower num_shipments"
+            )
 
     def simulator(self, num_worlds: int = 1) -> OffersSimulator:
         return OffersSimulator(self, num_worlds)
@@ -91,7 +109,13 @@ def offers(env_id: str, given: Mapping[str, Any]) -> OffersTask:
     if not isinstance(settings["offer_forecast"], str | os.PathLike | None):
         raise InputError("offer_forecast must be a folder that `couriergym offers fit` wrote")
     market, count = open_market(settings["market"], settings), settings["num_shipments"]
+    skip = check_flag("skip_closed_early", settings["skip_closed_early"])
+    task = OffersTask(env_id, settings, market, period, skip, _SHIPMENTS, market.notes)
+    played = task.played.shipments
     if count is None:  # a short log still makes enough episodes for an interval
-        count = max(1, min(_SHIPMENTS, len(market.later.shipments) // _FEWEST_EPISODES))
-    count = check_number("num_shipments", count, 1, 1_000_000, whole=True)
-    return OffersTask(env_id, settings, market, period, count, market.notes)
+        count = max(1, min(_SHIPMENTS, len(played) // _FEWEST_EPISODES))
+    task.num_shipments = check_number("num_shipments", count, 1, 1_000_000, whole=True)
+    if not market.is_generated:
+        early = (played.closed_at < 1).sum()
+        task.notes += (f"{len(played):,} shipments are replayed, {early:,} of them closed early.",)
+    return task

@@ -96,6 +96,14 @@ def test_a_worked_episode(tmp_path):
     assert [row["mean_return"] for row in rows] == [100 - 50, 300]  # the late offer is not used
 
 
+def test_an_order_that_closed_early_is_replayed_only_on_request(tmp_path):
+    closing = ORDERS.replace("refrigerated", "refrigerated,closed_at").replace("no\n", "no,\n")
+    settings = small_market(tmp_path, closing.replace("yes", "yes,2024-03-13 10:00"))
+    for skip, saved in (True, 0), (False, 100):
+        rows = compare(["hindsight"], ID, settings | {"skip_closed_early": skip}).summary
+        assert rows[0]["mean_return"] == saved
+
+
 def test_an_episode_with_no_offer_takes_one_step(tmp_path):
     env = gym.make(ID, **small_market(tmp_path) | {"num_shipments": 1})
     env.reset(seed=1)
@@ -203,7 +211,7 @@ def test_forecasts_recover_the_market_though_orders_closed_early(fitted):
     assert (predicted["take_below_at_first"] < predicted["take_below_halfway"]).mean() > 0.99
     assert model.report.metric("high_spread", "roc_auc") > 0.8
     assert "lowest on Thursday" in model.report.notes[-1]
-    assert model.report.tables["importance"][0]["feature"] == "distance"
+    assert model.report.tables["importance"][0]["feature"] == "distance and fall-back"
     pd.testing.assert_frame_equal(offers.load(fitted[1]).predict(later.orders), predicted)
 
 
@@ -211,7 +219,9 @@ def test_learning_never_sees_the_later_shipments(log):
     task = make_task(ID, **log)
     earlier, later = (each.shipments for each in (task.market.earlier, task.market.later))
     assert earlier.orders.placed_at.max() <= later.orders.placed_at.min()
-    assert training_task("ddqn", task, None).played.shipments is earlier
+    assert set(training_task("ddqn", task, None).played.shipments.orders.ids) <= {
+        *earlier.orders.ids
+    }
     blind = dataclasses.replace(task.market, later=Period(None))
     forecasts = [learn(market).predict(later.orders) for market in (task.market, blind)]
     pd.testing.assert_frame_equal(*forecasts)
@@ -225,6 +235,8 @@ def test_a_log_is_replayed_once_by_default(log):
     bound, ours = compare(["hindsight", "deadline"], task, seed=3).entries
     assert bound.scores["return"].sum() == pytest.approx(most)
     assert 0.8 * most < ours.scores["return"].sum() < most
+    with pytest.raises(InputError, match="would repeat"):
+        compare(["first"], task, episodes=task.default_episodes + 1)
 
 
 def test_the_commands_fit_a_log_and_predict(log, tmp_path, capsys):

@@ -39,8 +39,9 @@ class Describer:
         """A name with a colon is one of a group, named before the colon."""
         day, km = weekday(orders.placed_at), orders.km
         columns = {
-            "distance: log": np.log(km),
-            "distance: root": np.sqrt(km),
+            "distance and fall-back: log km": np.log(km),
+            "distance and fall-back: root km": np.sqrt(km),
+            "distance and fall-back: log rate": np.log(orders.fallback),
             "hours to the deadline": np.log(orders.hours),
             "hour placed": orders.placed_at % DAY / HOUR,
             "weekday of the deadline": weekday(orders.placed_at + orders.hours * HOUR),

@@ -76,10 +76,14 @@ class Shipments:
         with np.errstate(invalid="ignore"):
             return np.bincount(self.owner, values, len(self)) / self.counts
 
+    def only(self, kept: Array) -> "Shipments":
+        offers, new_rows = kept[self.owner], kept.cumsum() - 1
+        own = new_rows[self.owner[offers]], self.offered_at[offers], self.rate[offers]
+        return Shipments(self.orders.part(kept), self.closed_at[kept], *own)
+
     def between(self, start: int, stop: int) -> "Shipments":
-        rows, offers = slice(start, stop), slice(*self.owner.searchsorted([start, stop]))
-        own = self.owner[offers] - start, self.offered_at[offers], self.rate[offers]
-        return Shipments(self.orders.part(rows), self.closed_at[rows], *own)
+        rows = np.arange(len(self))
+        return self.only((start <= rows) & (rows < stop))
 
 
 class Places(NamedTuple):
