@@ -6,6 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from couriergym import make_task
+from couriergym.envs.rule import Rule
+from couriergym.experiments.evaluation import evaluate
+from couriergym.experiments.training_loop import VALIDATION_SEED
 from couriergym.world.grid import GridCity
 
 LOADS = {"light": 0.025, "heavy": 0.125}  # orders per courier per tick
@@ -18,6 +22,10 @@ COLOURS = {
     "ddqn-fleet": "#009E73",
 }
 CASE = ["size", "couriers", "load"]
+
+
+def settings(size: int, couriers: int, load: str) -> dict[str, float]:
+    return {"size": size, "num_couriers": couriers, "order_rate": LOADS[load] * couriers}
 
 
 def read(path: Path) -> pd.DataFrame:
@@ -34,7 +42,7 @@ def write_results(folder: Path, out: Path) -> None:
     main = main.join(rule[["mean_return", "deliveries"]].add_prefix("rule_"), on=CASE)
     main["delivery_gain"] = main.deliveries / main.rule_deliveries - 1
     scores = ["mean_return", "difference", "difference_low", "difference_high", "gain"]
-    extras = ["deliveries", "rejections", "served_short", "served_long", "training_seconds"]
+    extras = ["deliveries", "rejections", "served_short", "served_long"]
     main[[*CASE, "policy", *scores, *extras]].round(3).to_csv(out / "main.csv", index=False)
 
     ablated = summary[summary.variant != "main"]
@@ -48,7 +56,7 @@ def write_results(folder: Path, out: Path) -> None:
     figures = {
         "reward": bars(main, "gain", "return over the rule's, %"),
         "deliveries": bars(main, "delivery_gain", "deliveries over the rule's, %"),
-        "learning_curves": learning_curves(curves[curves.variant == "main"], rule),
+        "learning_curves": learning_curves(curves[curves.variant == "main"]),
         "demand": demand_maps(main["size"].max()),
     }
     for name, figure in figures.items():
@@ -63,19 +71,19 @@ def panels(columns: int, **sharing: str) -> tuple[Figure, np.ndarray]:
     return figure, axes
 
 
-def bars(main: pd.DataFrame, score: str, title: str, lowest: float = -15) -> Figure:
-    """Bars below `lowest` are cut off, and labelled with their value."""
+def bars(main: pd.DataFrame, score: str, title: str) -> Figure:
     fleets, sizes = sorted(main.couriers.unique()), sorted(main["size"].unique())
     figure, axes = panels(len(fleets), sharey="row")
     for (load, couriers, policy), rows in main[main.policy != "rule"].groupby(
         ["load", "couriers", "policy"]
     ):
         panel = axes[list(LOADS).index(load), fleets.index(couriers)]
-        places = np.searchsorted(sizes, rows["size"]) + (list(COLOURS).index(policy) - 3) * 0.16
+        places = (
+            np.searchsorted(sizes, rows["size"])
+            + (list(COLOURS).index(policy) - 3 + (couriers == 1)) * 0.16
+        )
         values = 100 * rows[score].to_numpy()
-        panel.bar(places, values.clip(lowest), 0.16, color=COLOURS[policy], label=policy)
-        for place, value in zip(places[values < lowest], values[values < lowest], strict=True):
-            panel.text(place, lowest, f"{value:.0f}", ha="center", va="top", size=7)
+        panel.bar(places, values, 0.16, color=COLOURS[policy], label=policy)
         panel.axhline(0, color=COLOURS["rule"], linewidth=0.8)
         panel.set_xticks(range(len(sizes)), [f"{size}×{size}" for size in sizes])
         panel.set_title(f"{couriers} courier{'s' * (couriers > 1)}, {load} load", size=10)
@@ -84,19 +92,25 @@ def bars(main: pd.DataFrame, score: str, title: str, lowest: float = -15) -> Fig
     return figure
 
 
-def learning_curves(curves: pd.DataFrame, rule: pd.DataFrame) -> Figure:
+def rule_in_validation(size: int, couriers: int, load: str) -> float:
+    """The rule's return on the episodes that learning curves are scored on."""
+    task = make_task("GridFleet-v0", **settings(size, couriers, load))
+    return evaluate(Rule(), task, task.validation_episodes, VALIDATION_SEED)["return"].mean()
+
+
+def learning_curves(curves: pd.DataFrame) -> Figure:
     sizes, couriers = sorted(curves["size"].unique()), curves.couriers.max()
     figure, axes = panels(len(sizes), sharey="all")
     curves = curves[curves.couriers == couriers].copy()
     curves["point"] = curves.groupby([*CASE, "policy", "seed"]).cumcount()
     for (load, size, policy), rows in curves.groupby(["load", "size", "policy"]):
         panel = axes[list(LOADS).index(load), sizes.index(size)]
-        share = (rows["return"] / rule.mean_return[size, couriers, load]).groupby(rows.point)
+        share = (rows["return"] / rule_in_validation(size, couriers, load)).groupby(rows.point)
         spent = 100 * share.mean().index / rows.point.max()
         panel.plot(spent, share.mean(), color=COLOURS[policy], label=policy)
         panel.fill_between(spent, share.min(), share.max(), color=COLOURS[policy], alpha=0.15, lw=0)
         panel.axhline(1, color=COLOURS["rule"], linewidth=0.8)
-        panel.set_ylim(0, 1.25)
+        panel.set_ylim(0.6, 1.2)
         panel.set_title(f"{size}×{size}, {couriers} couriers, {load} load", size=10)
     figure.supxlabel("share of the budget, %", size=10)
     figure.supylabel("return over the rule's: mean and range of the seeds", size=10)

@@ -8,7 +8,7 @@ import itertools
 from pathlib import Path
 from typing import Any
 
-from paper_figures import LOADS, write_results
+from paper_figures import LOADS, settings, write_results
 
 from couriergym.experiments.sweeps import sweep
 
@@ -29,7 +29,7 @@ def main_experiment(size: int, couriers: int, load: str) -> dict[str, Any]:
     return {
         "name": f"main/{size}/{couriers}/{load}",
         "env": "GridFleet-v0",
-        "settings": {"size": size, "num_couriers": couriers, "order_rate": LOADS[load] * couriers},
+        "settings": settings(size, couriers, load),
         "policies": ["rule", "threshold", *({"policy": a, "steps": n} for a, n in steps.items())],
     }
 

@@ -56,16 +56,10 @@ class DispatchTask(Task):
     def validation_episodes(self) -> int:
         return min(self.scenario.num_days or 8, 8)
 
-    def check_episodes(self, episodes: int) -> None:
-        days, noisy = (
-            self.scenario.num_days,
-            self.conditions.preparation_noise or self.conditions.travel_noise,
-        )
-        if days is not None and episodes > days and not noisy:
-            raise InputError(
-                f"the scenario has {days} recorded day(s), and playing one again is no new "
-                f"evidence; ask for at most {days} episode(s), or add noise"
-            )
+    @property
+    def distinct_episodes(self) -> int | None:
+        noisy = self.conditions.preparation_noise or self.conditions.travel_noise
+        return None if noisy else self.scenario.num_days
 
     def simulator(self, num_worlds: int = 1) -> DispatchSimulator:
         return DispatchSimulator(self, num_worlds)

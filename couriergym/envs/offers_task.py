@@ -59,10 +59,14 @@ class OffersTask(Task):
         return f"{self.market.digest} {self.period} {self.skip_closed_early} {self.num_shipments}"
 
     @property
-    def default_episodes(self) -> int:
+    def distinct_episodes(self) -> int | None:
         """A replayed market's shipments are played once each."""
         recorded = -(-len(self.played.shipments) // self.num_shipments)
-        return 1000 if self.market.is_generated else recorded
+        return None if self.market.is_generated else recorded
+
+    @property
+    def default_episodes(self) -> int:
+        return self.distinct_episodes or 1000
 
     @property
     def validation_episodes(self) -> int:
@@ -71,13 +75,6 @@ class OffersTask(Task):
     @property
     def worlds_at_once(self) -> int:
         return 1000
-
-    def check_episodes(self, episodes: int) -> None:
-        if not self.market.is_generated and episodes > self.default_episodes:
-            raise InputError(
-                f"this market's {self.period} shipments make {self.default_episodes:,} episodes, "
-                f"so {episodes:,} would repeat some; ask for fewer, or lower num_shipments"
-            )
 
     def simulator(self, num_worlds: int = 1) -> OffersSimulator:
         return OffersSimulator(self, num_worlds)

@@ -53,8 +53,10 @@ class Task(ABC):
     def worlds_at_once(self) -> int:
         """A batch that is quick to step and small in memory."""
 
-    def check_episodes(self, episodes: int) -> None:  # noqa: B027
-        """Raise `InputError` if episodes would repeat, which narrows an interval falsely."""
+    @property
+    def distinct_episodes(self) -> int | None:
+        """How many episodes there are before they repeat, if they ever do."""
+        return None
 
     @abstractmethod
     def simulator(self, num_worlds: int = 1) -> Simulator: ...

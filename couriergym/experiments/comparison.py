@@ -18,7 +18,7 @@ from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import Task, as_task
 from couriergym.errors import InputError, check_number
 from couriergym.experiments.board import Board
-from couriergym.experiments.evaluation import MAX_EPISODES, Scores, evaluate
+from couriergym.experiments.evaluation import Scores, check_episodes, evaluate
 from couriergym.experiments.policies import as_policy, as_run
 from couriergym.experiments.runs import EVENTS, Curve
 from couriergym.experiments.statistics import Estimate, estimate, estimate_ratio, means
@@ -65,8 +65,7 @@ def compare(
         files.require_unused(out)
     task = as_task(env, settings)
     episodes = task.default_episodes if episodes is None else episodes
-    check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
-    task.check_episodes(episodes)
+    check_episodes(episodes, task)
     check_number("seed", seed, 0, 1 << 63, whole=True)
     entries = [enter(name, policy, task) for name, policy in name_policies(policies)]
     if out is not None:

@@ -8,12 +8,21 @@ from tqdm import tqdm
 from couriergym.envs.policy import Policy, play_out
 from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import Task
-from couriergym.errors import check_number
+from couriergym.errors import InputError, check_number
 from couriergym.world.compiled import Array
 
 MAX_EPISODES = 1_000_000
 
 Scores = dict[str, Array]  # one value per episode
+
+
+def check_episodes(episodes: int, task: Task) -> None:
+    check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
+    if (distinct := task.distinct_episodes) and episodes > distinct:
+        raise InputError(
+            f"these records make {distinct} episode(s), and playing one again is no new evidence; "
+            f"ask for at most {distinct}"
+        )
 
 
 def evaluate(
@@ -25,8 +34,7 @@ def evaluate(
     keep_first: Callable[[Simulator], None] | None = None,  # given the first batch, once played
 ) -> Scores:
     """Episode i has the orders of `reset(seed=seed + i)`. A `label` shows progress."""
-    check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
-    task.check_episodes(episodes)
+    check_episodes(episodes, task)
     check_number("seed", seed, 0, 1 << 63, whole=True)
     batches, first = [], 0
     with tqdm(None, label, episodes, False, delay=1, disable=None if label else True) as bar:

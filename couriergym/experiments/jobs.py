@@ -69,7 +69,8 @@ def run_job(job: Job, task: Task, home: Path, checkpoint_every: float | None) ->
     run = None if job.seed is None else _trained(job, job.seed, task, home / RUN, checkpoint_every)
     player = as_policy(run or job.policy)
     with one_thread():
-        scores = evaluate(player, task, job.episodes, job.evaluation_seed)
+        episodes = min(job.episodes, task.distinct_episodes or job.episodes)
+        scores = evaluate(player, task, episodes, job.evaluation_seed)
     result: Result = {"format": FORMAT, "curve": run.curve() if run else []}
     result |= {"means": means(scores), "returns": scores["return"].tolist()}
     with files.whole_file(home / RESULT) as file:
@@ -91,7 +92,7 @@ def read_result(job: Job, home: Path) -> Result | None:
         result = json.loads((home / RESULT).read_bytes())
         version = result["format"]
         is_whole = version != FORMAT or (
-            len(result["returns"]) == job.episodes and {"means", "curve"} <= result.keys()
+            0 < len(result["returns"]) <= job.episodes and {"means", "curve"} <= result.keys()
         )
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None

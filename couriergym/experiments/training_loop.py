@@ -23,7 +23,7 @@ from couriergym.experiments.statistics import means
 
 DEFAULT_SECONDS = 30
 CURVE_POINTS = 20
-_VALIDATION_SEED = derived_seed(0, "validation")  # the same episodes for every run
+VALIDATION_SEED = derived_seed(0, "validation")  # the same episodes for every run
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 _SAME_PRESS_SECONDS = 1  # a sweep's worker hears of one Ctrl-C from the terminal and from the sweep
 
@@ -85,7 +85,7 @@ def learn(
 
 
 def _score(learner: Learner, task: Task, seconds: float) -> Point:
-    scores = evaluate(learner.model().policy(), task, task.validation_episodes, _VALIDATION_SEED)
+    scores = evaluate(learner.model().policy(), task, task.validation_episodes, VALIDATION_SEED)
     moment = {"step": learner.steps, "seconds": seconds, "when": time.time()}
     return moment | {"score": means(scores), "train": learner.statistics()}
 
