@@ -12,7 +12,8 @@ from couriergym.envs.simulator import BAD_ACTION, Buffers, Simulator
 from couriergym.errors import InputError, check_choice
 from couriergym.world import episode
 from couriergym.world.actions import NUM_ACTIONS
-from couriergym.world.compiled import Array, bind, kernel
+from couriergym.world.city import CityKind
+from couriergym.world.compiled import Array, bind, inlined, kernel
 from couriergym.world.demand import read_script
 from couriergym.world.state import CHANGING, TRIP_BANDS, Worlds, world_at
 
@@ -29,7 +30,16 @@ def _step(worlds: Worlds, sight: Sight, buffers: Buffers) -> int:
         for courier in range(actions.shape[1]):
             if not 0 <= actions[index, courier] < NUM_ACTIONS:
                 return BAD_ACTION
-    finished = 0
+    # The same call twice, so that the compiler can strip fleets and roads out of one copy.
+    is_lone = worlds.couriers.shape[1] == 1 and len(sight.zones) == 0
+    if is_lone and worlds.network.kind == CityKind.GRID:
+        return _step_checked(worlds, sight, buffers)
+    return _step_checked(worlds, sight, buffers)
+
+
+@inlined
+def _step_checked(worlds: Worlds, sight: Sight, buffers: Buffers) -> int:
+    actions, finished = buffers.actions, 0
     for index in range(len(actions)):
         world = world_at(worlds, index)
         if world.clock.finished:
