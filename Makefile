@@ -15,7 +15,7 @@ lint: .venv/.installed
 
 # RLlib pins Gymnasium 1.2.2, so this also checks the environments on the oldest that we support.
 test-libraries: .venv-libraries/.installed
-	.venv-libraries/bin/pytest tests/libraries tests/envs/test_library_checks.py tests/envs/test_views.py
+	.venv-libraries/bin/pytest tests/libraries tests/envs
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

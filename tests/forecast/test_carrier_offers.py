@@ -235,7 +235,7 @@ def test_a_log_is_replayed_once_by_default(log):
     bound, ours = compare(["hindsight", "deadline"], task, seed=3).entries
     assert bound.scores["return"].sum() == pytest.approx(most)
     assert 0.8 * most < ours.scores["return"].sum() < most
-    with pytest.raises(InputError, match="would repeat"):
+    with pytest.raises(InputError, match="no new evidence"):
         compare(["first"], task, episodes=task.default_episodes + 1)
 
 
