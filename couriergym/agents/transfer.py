@@ -4,7 +4,6 @@ What a courier should refuse depends on how soon the next offer comes, so the lo
 train at the right order rate. The fleet's own `order_rate` is far too high for it.
 """
 
-import dataclasses
 import math
 
 from couriergym.agents.learner import derived_seed
@@ -22,11 +21,9 @@ _MOST_SHARES = 2
 
 def offer_rate(fleet: CourierTask) -> float:
     """The order rate at which a lone courier has as much choice as one in `fleet`."""
-    setting = dataclasses.replace(
-        fleet.setting, horizon=min(fleet.setting.horizon, _TICKS_MEASURED)
-    )
+    setting = fleet.setting
     worlds = max(1, _COURIERS_MEASURED // setting.num_couriers)
-    simulator = dataclasses.replace(fleet, setting=setting).simulator(worlds)
+    simulator = fleet.cut_to(_TICKS_MEASURED).simulator(worlds)
     play_out(Rule(), simulator, derived_seed(0, "offer rate"))
     tallies = simulator.worlds.tallies
     chance = min(tallies["offers"].sum() / tallies["idle_ticks"].sum(), _HIGHEST_CHANCE)

@@ -1,7 +1,5 @@
 """`threshold`: refuse long jobs and wait near the restaurants. The rival a learner must beat."""
 
-import dataclasses
-
 import numpy as np
 
 from couriergym.agents.learner import derived_seed
@@ -48,8 +46,7 @@ class Threshold(Policy):
 
 
 def _tune(task: CourierTask) -> tuple[float, float]:
-    horizon, scale = min(task.setting.horizon, _TICKS_IN_TRIAL), task.setting.scale
-    trial = dataclasses.replace(task, setting=dataclasses.replace(task.setting, horizon=horizon))
+    trial, scale = task.cut_to(_TICKS_IN_TRIAL), task.setting.scale
     worlds = max(1, _COURIERS_IN_TRIAL // task.setting.num_couriers)
     simulator, policy = trial.on_autopilot().simulator(worlds), Threshold(0)
 

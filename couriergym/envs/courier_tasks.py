@@ -92,6 +92,11 @@ class CourierTask(Task):
         setting = dataclasses.replace(setting, num_couriers=1, patience=0, lost_penalty=0)
         return dataclasses.replace(self, setting=setting, is_fleet=False, team_reward=False)
 
+    def cut_to(self, ticks: int) -> "CourierTask":
+        """This task, with episodes of at most `ticks`."""
+        setting = dataclasses.replace(self.setting, horizon=min(self.setting.horizon, ticks))
+        return dataclasses.replace(self, setting=setting)
+
     def on_autopilot(self) -> "CourierTask":
         return dataclasses.replace(self, setting=dataclasses.replace(self.setting, autopilot=True))
 

@@ -54,9 +54,7 @@ class FleetEnv(SimulatorView, ParallelEnv[str, Array, int]):
             odd = sorted(map(str, actions.keys() ^ self.action_spaces.keys()))
             raise InputError(f"every courier needs one action; missing or unknown: {odd[:5]}")
         finished = self.simulator.step([actions[agent] for agent in agents]) > 0
-        rewards = buffers.rewards[0].tolist()
-        if self.simulator.task.team_reward:
-            rewards = [sum(rewards)] * len(agents)
+        rewards = self.simulator.task.shared_out(buffers.rewards[0]).tolist()
         observations, infos = self._resume(finished)
         by_agent = dict(zip(agents, rewards, strict=True))
         ends = dict.fromkeys(agents, False), dict.fromkeys(agents, finished)

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from couriergym.envs.offers_simulator import Book, OffersSimulator, make_book
+from couriergym.envs.scenarios import READING
 from couriergym.envs.tasks import Task, with_defaults
 from couriergym.errors import InputError, check_choice, check_flag, check_number
 from couriergym.world.freight.market import Market, Period
 from couriergym.world.freight.synthetic import synthetic_market
 
 SYNTHETIC = "synthetic"
-READING = ("columns", "day_first", "time_zone", "time_unit")
 _DEFAULTS: dict[str, Any] = {"market": SYNTHETIC, "period": "later", "skip_closed_early": True}
 _DEFAULTS |= dict.fromkeys(("num_shipments", "offer_forecast", *READING))
 _SHIPMENTS, _FEWEST_EPISODES = 100, 20

@@ -11,9 +11,8 @@ import numpy as np
 from couriergym.world.day import Indices
 from couriergym.world.streets import Floats
 
-# An event's stamp holds its series, its group and its second, from the highest bits down.
+# An event's stamp holds its series (up to 127), its group and its second, from the highest bits.
 _TIME_BITS, _GROUP_BITS = 32, 24
-MAX_SERIES = 127
 NO_GROUP = (1 << _GROUP_BITS) - 1
 _SAMPLE = (np.arange(64) + 0.5) / 64
 
