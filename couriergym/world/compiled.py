@@ -6,6 +6,7 @@ speed. Scratch space is passed in.
 
 import functools
 import hashlib
+import logging
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -46,7 +47,19 @@ def kernel(function: Function) -> Function:
     # numba's cache sees neither edits to a callee in another file nor the bounds-check switch.
     # It names its files after the function, so the name carries both.
     function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename))}"
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:  # numba found no folder that it may write in
+        _say_nothing_is_kept()
+    return cast(Function, dispatcher)
+
+
+@functools.cache
+def _say_nothing_is_kept() -> None:
+    logging.getLogger(__name__).warning(
+        "Compiling on every run; set NUMBA_CACHE_DIR to a writable folder to keep the result."
+    )
 
 
 def bind(function: Any, *arguments: Any) -> Callable[[], Any]:

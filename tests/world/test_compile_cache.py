@@ -25,21 +25,28 @@ def answer():
 """
 
 
+def ask(folder, value, **variables):
+    """A fresh process's answer from a kernel whose callee returns `value`, and its cache hits."""
+    world = folder / "couriergym" / "world"
+    world.mkdir(parents=True, exist_ok=True)
+    (world.parent / "__init__.py").touch()
+    shutil.copy(Path(couriergym.__file__).parent / "world" / "compiled.py", world)
+    (world / "callee.py").write_text(CALLEE.format(value))
+    if not (folder / "ask.py").exists():
+        (folder / "ask.py").write_text(KERNEL)
+    command = [sys.executable, "-B", "ask.py"]
+    variables = os.environ | {name: str(path) for name, path in variables.items()}
+    return subprocess.run(command, cwd=folder, env=variables, text=True, capture_output=True)
+
+
 def test_a_kernel_is_cached_until_a_callee_in_another_file_changes(tmp_path):
-    package = tmp_path / "couriergym"
-    (package / "world").mkdir(parents=True)
-    (package / "__init__.py").touch()
-    shutil.copy(Path(couriergym.__file__).parent / "world" / "compiled.py", package / "world")
-    (tmp_path / "ask.py").write_text(KERNEL)
+    answers = [ask(tmp_path, value, NUMBA_CACHE_DIR=tmp_path / "cache") for value in (1, 1, 2)]
+    assert [answer.stdout.split() for answer in answers] == [["1", "0"], ["1", "1"], ["2", "0"]]
 
-    def answer_and_cache_hits(value):
-        (package / "world" / "callee.py").write_text(CALLEE.format(value))
-        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        command = [sys.executable, "-B", "ask.py"]
-        return subprocess.check_output(command, cwd=tmp_path, env=variables, text=True).split()
 
-    assert [answer_and_cache_hits(value) for value in (1, 1, 2)] == [
-        ["1", "0"],
-        ["1", "1"],
-        ["2", "0"],
-    ]
+def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path):
+    file = tmp_path / "__pycache__"  # not even root can make a folder inside a file
+    file.touch()
+    answer = ask(tmp_path, 1, NUMBA_CACHE_DIR=file, HOME=file, XDG_CACHE_HOME=file)
+    assert answer.stdout.split() == ["1", "0"]
+    assert "NUMBA_CACHE_DIR" in answer.stderr
