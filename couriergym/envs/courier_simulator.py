@@ -88,14 +88,13 @@ class CourierSimulator(Simulator):
     def _kernel_buffers(self) -> Buffers:
         return self.buffers
 
-    def _reset(self, seeds: Array | None, options: Mapping[str, Any]) -> None:
-        self._use_script(*self._read_options(options))
-        if seeds is not None:
-            self.worlds.clocks["seed"], self.worlds.clocks["episode"] = seeds, 0
-        self.buffers.rewards[:] = self.buffers.elapsed[:] = 0
-        self.restart(np.True_)
+    def episodes(self) -> tuple[Array, Array]:
+        return self.worlds.clocks["seed"], self.worlds.clocks["episode"]
 
-    def restart(self, which: Array | np.bool_) -> None:
+    def _use_options(self, options: Mapping[str, Any]) -> None:
+        self._use_script(*self._read_options(options))
+
+    def restart(self, which: Array) -> None:
         self._restarting[:] = which
         self._start()
 

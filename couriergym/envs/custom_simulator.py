@@ -71,7 +71,7 @@ class CustomSimulator(CourierSimulator):
     def _changing(self) -> list[Array]:
         return [*super()._changing(), *([] if self._built_in is None else [self._built_in])]
 
-    def restart(self, which: Array | np.bool_) -> None:
+    def restart(self, which: Array) -> None:
         super().restart(which)
         self._observe()
 

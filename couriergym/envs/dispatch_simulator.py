@@ -129,14 +129,12 @@ class DispatchSimulator(Simulator):
         arrays = self.days, self.candidates, self.buffers, self._starting
         self.advance = bind(_step, *arrays, self.task.reward == "delay")
 
-    def _reset(self, seeds: Array | None, options: Mapping[str, Any]) -> None:
+    def episodes(self) -> tuple[Array, Array]:
+        return self._episodes[:, 0], self._episodes[:, 1]
+
+    def _use_options(self, options: Mapping[str, Any]) -> None:
         if "orders" in options or "couriers" in options:
             raise InputError("Dispatch-v0 takes scripted orders as its scenario: a Day or a folder")
-        if seeds is not None:
-            self._episodes[:, 0], self._episodes[:, 1] = seeds, 0
-        self.placed = []
-        self.buffers.rewards[:] = self.buffers.elapsed[:] = 0
-        self.restart(np.ones(self.num_worlds, bool))
 
     def restart(self, which: Array) -> None:
         for index in np.flatnonzero(which).tolist():

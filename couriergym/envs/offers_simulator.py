@@ -218,13 +218,12 @@ class OffersSimulator(Simulator):
         offer = self.offers[np.arange(self.num_worlds), self.desks["declined"]]
         return self.desks["order"], offer["at"], offer["rate"]
 
-    def _reset(self, seeds: Array | None, options: Mapping[str, Any]) -> None:
+    def episodes(self) -> tuple[Array, Array]:
+        return self.desks["seed"], self.desks["episodes"]
+
+    def _use_options(self, options: Mapping[str, Any]) -> None:
         if "orders" in options or "couriers" in options:
             raise InputError("Offers-v0 takes scripted orders as its market: a folder")
-        if seeds is not None:
-            self.desks["seed"], self.desks["episodes"] = seeds, 0
-        self.buffers.rewards[:] = self.buffers.elapsed[:] = 0
-        self.restart(np.ones(self.num_worlds, bool))
 
     def restart(self, which: Array) -> None:
         self._which[:] = which

@@ -30,5 +30,7 @@ def register_all() -> None:
         )
     for env_id in FLEET_IDS:
         name, kwargs = NAMESPACE + env_id, {"env_id": env_id}
-        pettingzoo.register("parallel", name, "couriergym.envs.fleet:FleetEnv", kwargs=kwargs)
-        pettingzoo.register("aec", name, "couriergym.envs.fleet:aec_env", kwargs=kwargs)
+        pettingzoo.register(
+            "parallel", name, "couriergym.envs.fleet:ParallelFleetEnv", kwargs=kwargs
+        )
+        pettingzoo.register("aec", name, "couriergym.envs.fleet:TurnTakingEnv", kwargs=kwargs)

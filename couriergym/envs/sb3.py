@@ -5,22 +5,23 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.utils.env_checker import data_equivalence
 
 from couriergym.envs.tasks import Task, as_task
-from couriergym.envs.view import RENDERING, Rendering, box
+from couriergym.envs.view import FRAMES_PER_SECOND, SimulatorView, box
 from couriergym.errors import InputError
 from couriergym.world.compiled import Array
 
 try:
     from stable_baselines3.common.monitor import Monitor
-    from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, tile_images
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(f'{error}: install it with pip install ".[sb3]"') from None
 
 _MOST_WORLDS_DRAWN = 4
 
 
-class NativeVecEnv(Rendering, VecEnv):
+class NativeVecEnv(SimulatorView, VecEnv):
     """Row `world * agents + agent` is one agent, so a fleet's couriers learn one shared policy."""
 
     def __init__(
@@ -35,18 +36,22 @@ class NativeVecEnv(Rendering, VecEnv):
         self.observation_names = tuple(simulator.columns)
         rows = simulator.num_worlds * simulator.num_agents
         super().__init__(rows, box(simulator.columns), spaces.Discrete(simulator.num_actions))
-        self.metadata = RENDERING | self.metadata
+        self.metadata["render_fps"] = FRAMES_PER_SECOND
         self._returns = np.zeros(rows)
         self._lengths = np.zeros(simulator.num_worlds, np.int64)
         self._began = time.time()
 
     def reset(self) -> Array:
         """After `seed(s)`, world i plays the episode of `reset(seed=s + i)`."""
-        if any(options != self._options[0] for options in self._options):
+        options = self._options[0]
+        if any(self._options) and not all(data_equivalence(own, options) for own in self._options):
             raise InputError("every world takes the same options: give set_options one dict")
-        self.simulator.reset(self._seeds[0], self._options[0])
+        self.simulator.reset(self._seeds[0], options)
         self._reset_seeds()
         self._reset_options()
+        return self._resume()
+
+    def _resume(self) -> Array:
         self._returns[:] = self._lengths[:] = 0
         return self._observations()
 
@@ -85,6 +90,13 @@ class NativeVecEnv(Rendering, VecEnv):
     def _observations(self) -> Array:
         return self.simulator.buffers.observations.reshape(self.num_envs, -1).copy()
 
+    def as_action(self, actions: Array) -> Array:
+        return actions.reshape(-1)
+
+    def scores(self) -> dict[str, Array]:
+        """Each world's episode so far: return, deliveries, lost orders and so on."""
+        return self.simulator.scores()
+
     def action_masks(self) -> Array:
         return self.simulator.buffers.masks.reshape(self.num_envs, -1).copy()
 
@@ -108,10 +120,9 @@ class NativeVecEnv(Rendering, VecEnv):
 
     def get_images(self) -> list[Any]:
         """A frame for each of the first few worlds."""
-        return self._open_screen().render(min(self.simulator.num_worlds, _MOST_WORLDS_DRAWN))
+        return self._frames(min(self.simulator.num_worlds, _MOST_WORLDS_DRAWN))
 
     def render(self, mode: str | None = None) -> Any:
-        if mode not in (None, self.render_mode):
-            raise InputError(f"to render as {mode!r}, make the worlds with render_mode={mode!r}")
-        frames = self.get_images()
-        return tile_images(frames) if self.render_mode == "rgb_array" else frames[0]
+        if self.render_mode in ("human", "ansi") and mode in (None, self.render_mode):
+            return self.get_images()[0]
+        return VecEnv.render(self, mode)

@@ -81,8 +81,18 @@ class Simulator(ABC):
         """Start every world. World i takes `seed + i`; with no seed, its next episode."""
         if seed is None and not self.started:
             seed = int(np.random.default_rng().integers(1 << 62))
-        self._reset(None if seed is None else self._seeds(seed), options or {})
+        seeds = None if seed is None else self.seeds(seed)
+        self._use_options(options or {})
+        self.reset_some(np.ones(self.num_worlds, bool), seeds)
         self.started = True
+
+    def reset_some(self, which: Array, seeds: Array | None = None) -> None:
+        """As `reset`, where `which` is true, under the options in force."""
+        if seeds is not None:
+            own_seeds, begun = self.episodes()
+            own_seeds[which], begun[which] = seeds[which], 0
+        self.buffers.rewards[which] = self.buffers.elapsed[which] = 0
+        self.restart(which)
 
     def step(self, actions: Any) -> int:
         """Take one action per agent, and return how many worlds are finished."""
@@ -106,6 +116,9 @@ class Simulator(ABC):
             raise self.bad_action(given[(given < 0) | (given >= self.num_actions)][0].item())
         return finished
 
+    def first_scores(self) -> dict[str, float]:
+        return {name: values[0].item() for name, values in self.scores().items()}
+
     def bad_action(self, action: Any) -> InputError:
         return InputError(
             f"an action is an integer from 0 to {self.num_actions - 1}, not {action!r}"
@@ -118,9 +131,10 @@ class Simulator(ABC):
     def reseed(self, seed: int | Sequence[int]) -> None:
         """Keep the present and draw the future from `seed`, so that a look-ahead cannot cheat."""
         self.require_started()
-        self._reseed(self._seeds(seed))
+        self._reseed(self.seeds(seed))
 
-    def _seeds(self, seed: int | Sequence[int]) -> Array:
+    def seeds(self, seed: int | Sequence[int]) -> Array:
+        """One for each world."""
         largest = (1 << 64) - MAX_WORLDS
         if np.ndim(seed) == 0:
             first = check_number("seed", seed, 0, largest, whole=True)
@@ -131,7 +145,11 @@ class Simulator(ABC):
         return np.array(seeds, np.uint64)
 
     @abstractmethod
-    def _reset(self, seeds: Array | None, options: Mapping[str, Any]) -> None: ...
+    def episodes(self) -> tuple[Array, Array]:
+        """Views of each world's seed, and of how many episodes it has begun with that seed."""
+
+    @abstractmethod
+    def _use_options(self, options: Mapping[str, Any]) -> None: ...
 
     @abstractmethod
     def _reseed(self, seeds: Array) -> None: ...

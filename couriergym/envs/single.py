@@ -6,12 +6,11 @@ from typing import Any
 import gymnasium
 from gymnasium.error import ResetNeeded
 
-from couriergym.envs.view import SimulatorView, box, joint_action_space, joint_columns, joint_masks
-from couriergym.errors import check_number
+from couriergym.envs.view import GymnasiumView, box, joint_action_space, joint_columns, joint_masks
 from couriergym.world.compiled import Array
 
 
-class SingleEnv(SimulatorView, gymnasium.Env[Array, Any]):
+class SingleEnv(GymnasiumView, gymnasium.Env[Array, Any]):
     def __init__(self, env_id: str, render_mode: str | None = None, **settings: Any) -> None:
         if "frameskip" in settings:  # TorchRL always tries it, and knows only these words for no
             raise TypeError("unexpected keyword argument 'frameskip'")
@@ -37,8 +36,7 @@ class SingleEnv(SimulatorView, gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        self.simulator.reset(seed, options)
-        super().reset(seed=None if seed is None else check_number("seed", seed, whole=True))
+        self._reset_seeded(seed, options)
         return self._resume()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -69,15 +67,6 @@ class SingleEnv(SimulatorView, gymnasium.Env[Array, Any]):
 
     def action_masks(self) -> Array:
         return self._mask.copy()
-
-    def scores(self) -> dict[str, float]:
-        """The episode so far: return, deliveries, lost orders and so on."""
-        return {name: values.item() for name, values in self.simulator.scores().items()}
-
-    def set_state(self, state: Any) -> tuple[Array, dict[str, Any]]:
-        """Go back to a snapshot. Returns its observation and info, as `reset` does."""
-        self.simulator.set_state(state)
-        return self._resume()
 
     def _resume(self) -> tuple[Array, dict[str, Any]]:
         self._playing = not self.simulator.finished[0]

@@ -1,18 +1,17 @@
 """The Gymnasium vector view: many worlds stepped by one compiled call."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from couriergym.envs.view import SimulatorView, box, joint_action_space, joint_columns, joint_masks
+from couriergym.envs.view import GymnasiumView, box, joint_action_space, joint_columns, joint_masks
 from couriergym.errors import InputError, check_choice
 from couriergym.world.compiled import Array
 
 
-class NativeVectorEnv(SimulatorView, VectorEnv[Array, Array, Array]):
+class NativeVectorEnv(GymnasiumView, VectorEnv[Array, Array, Array]):
     def __init__(
         self,
         env_id: str,
@@ -26,7 +25,7 @@ class NativeVectorEnv(SimulatorView, VectorEnv[Array, Array, Array]):
             autoreset_mode = AutoresetMode(check_choice("autoreset_mode", autoreset_mode, modes))
         self._open(env_id, num_envs, render_mode, settings)
         self.num_envs, self.autoreset_mode = num_envs, autoreset_mode
-        self.metadata = {**self.metadata, "autoreset_mode": autoreset_mode}
+        self.metadata["autoreset_mode"] = autoreset_mode
         columns = joint_columns(self.simulator)
         self.observation_names = tuple(columns)
         self.single_observation_space = box(columns)
@@ -37,20 +36,34 @@ class NativeVectorEnv(SimulatorView, VectorEnv[Array, Array, Array]):
         self._any_finished = False
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        if options is not None and "reset_mask" in options:
-            which = np.asarray(options["reset_mask"])
-            if which.shape != (self.num_envs,) or which.dtype != bool:
-                raise InputError(f"reset_mask must be {self.num_envs} booleans")
-            if seed is not None or len(options) > 1:
-                raise InputError("reset_mask goes with no seed and no other option")
-            self.simulator.require_started()
-            self.simulator.restart(which)
+        """`seed` may list one for each environment, with None for those that keep their own."""
+        simulator, which = self.simulator, self._read_reset_mask(options or {})
+        if which is None and np.ndim(seed) == 0:
+            self._reset_seeded(seed, options)
+            return self._resume()
+        given = np.array(seed, object)
+        seeded = np.not_equal(given, np.array(None))
+        seeds = simulator.seeds(np.where(seeded, given, 0).tolist())
+        if which is None:
+            simulator.reset(None, options)
+            simulator.reset_some(seeded, seeds)
         else:
-            self.simulator.reset(seed, options)
-            super().reset(seed=seed if isinstance(seed, int) else None)
+            simulator.require_started()
+            simulator.reset_some(which & ~seeded)
+            simulator.reset_some(which & seeded, seeds)
         return self._resume()
+
+    def _read_reset_mask(self, options: dict[str, Any]) -> Array | None:
+        if "reset_mask" not in options:
+            return None
+        which = np.asarray(options["reset_mask"])
+        if which.shape != (self.num_envs,) or which.dtype != bool:
+            raise InputError(f"reset_mask must be {self.num_envs} booleans")
+        if len(options) > 1:
+            raise InputError("options hold for the whole batch, so reset_mask goes with no other")
+        return which
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         simulator, buffers = self.simulator, self.simulator.buffers
@@ -67,12 +80,15 @@ class NativeVectorEnv(SimulatorView, VectorEnv[Array, Array, Array]):
 
     def render(self) -> tuple[Any, ...] | None:
         """A frame for each environment. A window shows the first few."""
-        frames = self._open_screen().render(self.num_envs)
-        return None if self.render_mode == "human" else tuple(frames)
+        frames = self._frames(self.num_envs)
+        return None if frames[0] is None else tuple(frames)
 
     def close(self, **options: Any) -> None:
         super().close()
         VectorEnv.close(self, **options)
+
+    def as_action(self, actions: Array) -> Array:
+        return actions if self.simulator.task.is_fleet else actions[:, 0]
 
     def action_masks(self) -> Array:
         return joint_masks(self.simulator).copy()
@@ -80,11 +96,6 @@ class NativeVectorEnv(SimulatorView, VectorEnv[Array, Array, Array]):
     def scores(self) -> dict[str, Array]:
         """Each environment's episode so far: return, deliveries, lost orders and so on."""
         return self.simulator.scores()
-
-    def set_state(self, state: Any) -> tuple[Array, dict[str, Any]]:
-        """Go back to a snapshot. Returns its observations and info, as `reset` does."""
-        self.simulator.set_state(state)
-        return self._resume()
 
     def _resume(self) -> tuple[Array, dict[str, Any]]:
         self._any_finished = bool(self.simulator.finished.any())

@@ -1,20 +1,24 @@
 """What the Gymnasium, vector and PettingZoo classes have in common."""
 
 import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import logger, spaces
+from gymnasium.utils import seeding
 
-from couriergym.envs.simulator import Columns, Simulator
+from couriergym.envs.simulator import Columns, Simulator, Snapshot
 from couriergym.envs.tasks import make_task
-from couriergym.errors import InputError
+from couriergym.errors import InputError, check_number
+from couriergym.world.compiled import Array
 
 if TYPE_CHECKING:
     from couriergym.envs.drawing.screen import Screen
 
 FRAMES_PER_SECOND = 10
 RENDERING = {"render_modes": ["rgb_array", "human", "ansi"], "render_fps": FRAMES_PER_SECOND}
+_STEP_LIMITS = ("max_episode_steps", "max_cycles")  # Gymnasium's and PettingZoo's
 
 
 class _RenderModeError(InputError, TypeError):
@@ -30,8 +34,9 @@ class Rendering:
     _screen: "Screen | None" = None
 
     def _use_render_mode(self, mode: str | None, step: str = "step") -> None:
+        self.metadata = dict(RENDERING)  # wrappers write to it
         if self.simulator.task.painter is None:
-            self.metadata = {**self.metadata, "render_modes": []}
+            self.metadata["render_modes"] = []
         modes = [None, *self.metadata["render_modes"]]
         if mode not in modes:
             raise _RenderModeError(f"render_mode must be one of {modes}, not {mode!r}")
@@ -47,16 +52,20 @@ class Rendering:
 
     def _open_screen(self) -> "Screen":
         if self._screen is None:
-            if self.render_mode is None:
-                raise InputError('to render, make the environment with render_mode="rgb_array"')
             from couriergym.envs.drawing.screen import Screen
 
             self._screen = Screen(self.simulator, self.render_mode)
         return self._screen
 
+    def _frames(self, worlds: int) -> list[Any]:
+        if self.render_mode is None:
+            logger.warn('To render, make the environment with render_mode="rgb_array".')
+            return [None] * worlds
+        return self._open_screen().render(worlds)
+
     def render(self) -> Any:
         """The world as `render_mode` asks: an array, text, or nothing but a look in the window."""
-        return self._open_screen().render(1)[0]
+        return self._frames(1)[0]
 
     def close(self) -> None:
         if self._screen is not None:
@@ -65,24 +74,56 @@ class Rendering:
 
 class SimulatorView(Rendering):
     observation_names: tuple[str, ...]
+    as_action: Callable[[Array], Any]  # from [worlds, agents] to the form that `step` takes
+    _resume: Callable[[], Any]  # takes up the simulator's state, and returns what `reset` does
 
     def _open(
         self, env_id: str, num_worlds: int, render_mode: str | None, settings: dict[str, Any]
     ) -> None:
+        for name in settings.keys() & _STEP_LIMITS:
+            raise InputError(
+                f"this view takes no {name}: steps differ in length, so episodes end by the "
+                "world's clock. For couriers, give horizon, in ticks"
+            )
         self.simulator = make_task(env_id, **settings).simulator(num_worlds)
         self._use_render_mode(render_mode)
 
-    def as_action(self, actions: Any) -> Any:
-        """A policy's actions [worlds, agents], in the form that this view's `step` takes."""
-        return actions if self.simulator.task.is_fleet else actions[:, 0]
+    def player(self, choose: Callable[[], Array]) -> Callable[[], Any]:
+        """A function that gives `step` its next argument, from a choice for every agent."""
+        return lambda: self.as_action(choose())
 
-    def get_state(self) -> Any:
+    def scores(self) -> dict[str, Any]:
+        """The episode so far: return, deliveries, lost orders and so on."""
+        return self.simulator.first_scores()
+
+    def get_state(self) -> Snapshot:
         """A snapshot that `set_state` can return to, any number of times."""
         return self.simulator.get_state()
+
+    def set_state(self, state: Snapshot) -> Any:
+        """Go back to a snapshot. Returns what `reset` does."""
+        self.simulator.set_state(state)
+        return self._resume()
 
     def reseed(self, seed: int) -> None:
         """Keep the present and draw the future from `seed`, so that a look-ahead cannot cheat."""
         self.simulator.reseed(seed)
+
+
+class GymnasiumView(SimulatorView):
+    np_random: Any
+    _np_random: np.random.Generator | None
+    _np_random_seed: int | None
+
+    def _reset_seeded(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        """A first seed comes from `np_random`, and `np_random_seed` always repeats the episodes."""
+        if seed is None and not self.simulator.started:
+            seed = int(self.np_random.integers(1 << 62))
+        if seed is not None:
+            seed = check_number("seed", seed, 0, whole=True)
+        self.simulator.reset(seed, options)
+        if seed is not None:
+            self._np_random, self._np_random_seed = seeding.np_random(seed)
 
 
 def box(columns: Columns) -> spaces.Box:

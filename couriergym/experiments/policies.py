@@ -55,11 +55,11 @@ def load_policy(policy: Any, env: Any, seed: int = 0) -> Callable[[], Any]:
     simulator = view.simulator
     player.start(simulator, seed)
 
-    def act() -> Any:
+    def choose() -> Array:
         simulator.require_started()
-        return view.as_action(player.act(simulator.buffers.observations, simulator.buffers.masks))
+        return player.act(simulator.buffers.observations, simulator.buffers.masks)
 
-    return act
+    return view.player(choose)
 
 
 class FunctionPolicy(Policy):

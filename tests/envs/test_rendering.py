@@ -12,7 +12,7 @@ import pettingzoo
 import pytest
 
 import couriergym
-from couriergym import Action, InputError
+from couriergym import Action
 from couriergym.envs.drawing import screen, style
 from couriergym.envs.drawing.picture import draw_panel
 from couriergym.envs.drawing.scene import make_painter
@@ -195,8 +195,6 @@ def test_human_mode_says_once_that_it_has_no_display(monkeypatch, caplog):
 def test_rendering_at_the_wrong_time_or_in_no_mode():
     with pytest.raises(TypeError, match="render_mode must be one of"):
         gym.make("couriergym/Grid-v0", render_mode="oil")
-    with pytest.raises(InputError, match="make the environment with render_mode"):
-        gym.make("couriergym/Grid-v0").render()
     with pytest.raises(gym.error.ResetNeeded):
         gym.make("couriergym/Grid-v0", render_mode="ansi").render()
 

@@ -1,12 +1,18 @@
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pettingzoo
 import pytest
 
 pytest.importorskip("stable_baselines3")
 
+from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.vec_env import VecNormalize
 
-from couriergym import InputError
+from couriergym import InputError, compare, load_policy
 from couriergym.envs.sb3 import NativeVecEnv
 
 
@@ -65,3 +71,40 @@ def test_options_attributes_and_mistakes():
         env.step([0])
     with pytest.raises(InputError, match="from 0 to 8"):
         env.step([0, 0, 9])
+
+
+def test_equal_options_may_hold_arrays():
+    env = NativeVecEnv("Grid-v0", 2)
+    env.set_options([{"couriers": np.array([[0, 0]])} for _ in range(2)])
+    assert (env.reset()[:, :2] == [0, 1]).all()
+    env.set_options([{}, {"couriers": [(0, 0)]}])
+    with pytest.raises(InputError, match="same options"):
+        env.reset()
+
+
+def test_the_librarys_evaluation_sees_true_returns_through_a_normaliser():
+    env = VecNormalize(NativeVecEnv("Grid-v0", 3, horizon=30))
+    act = load_policy("rule", env)
+    rule = SimpleNamespace(predict=lambda *_, **__: (act(), None))
+    env.seed(4)
+    with pytest.warns(UserWarning, match="render_mode"):
+        returns, _ = evaluate_policy(rule, env, 3, render=True, return_episode_rewards=True)
+    expected = compare(["rule"], settings={"horizon": 30}, episodes=3, seed=4)
+    assert returns == pytest.approx(expected.entries[0].scores["return"])
+
+
+def test_pictures_go_to_the_librarys_window_on_request(monkeypatch):
+    shown = []
+    window = SimpleNamespace(imshow=lambda _, image: shown.append(image), waitKey=int)
+    monkeypatch.setitem(sys.modules, "cv2", window)
+    env = NativeVecEnv("Grid-v0", 2, "rgb_array")
+    env.reset()
+    env.render("human")
+    np.testing.assert_equal(shown, [env.render()[..., ::-1]])
+
+
+def test_a_joint_mask_suits_maskable_ppo():
+    env = make_vec_env("couriergym/GridFleet-v0", 2, env_kwargs={"horizon": 9})
+    model = MaskablePPO("MlpPolicy", env, n_steps=8, batch_size=16, n_epochs=1).learn(16)
+    assert not env.env_method("scores")[0]["forbidden_actions"]
+    assert not compare([model], "GridFleet-v0", episodes=2).summary[0]["forbidden_actions"]

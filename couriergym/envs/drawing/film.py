@@ -60,10 +60,7 @@ class Film:
 
     def scores(self) -> dict[str, dict[str, float]]:
         """Each policy's scores so far."""
-        return {
-            name: {score: values.item() for score, values in painter.simulator.scores().items()}
-            for name, painter in self._painters.items()
-        }
+        return {name: each.simulator.first_scores() for name, each in self._painters.items()}
 
 
 def _play_until(at: float, painter: Painter, policy: Policy) -> None:

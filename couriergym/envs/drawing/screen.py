@@ -18,7 +18,7 @@ _MOST_IN_A_WINDOW = 3
 
 
 class Screen:
-    def __init__(self, simulator: Simulator, mode: str) -> None:
+    def __init__(self, simulator: Simulator, mode: str | None) -> None:
         self._simulator, self._mode = simulator, mode
         self._painter = make_painter(simulator)
         self._window: Window | None = None
