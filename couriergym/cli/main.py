@@ -20,7 +20,7 @@ from couriergym.cli import (
 from couriergym.errors import InputError, SweepError
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="couriergym", description="Reinforcement learning for food delivery."
     )
@@ -35,8 +35,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     carrier_offers.add_commands(commands)
     tips.add_commands(commands)
     export.add_commands(commands)
-    arguments = parser.parse_args(argv)
+    return parser
 
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = make_parser().parse_args(argv)
     logger, handler = logging.getLogger("couriergym"), logging.StreamHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
