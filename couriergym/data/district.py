@@ -1,7 +1,6 @@
 """A district: a street map with restaurants weighted by sales, and destinations by population."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -49,9 +48,7 @@ def open_district(city: Any = None, places: PathLike | None = None) -> District:
     if city is None or places is None:
         raise InputError("your own district needs both city, a street map, and places, a table")
     streets = open_streets(city, KMH)
-    table = read_table(Path(places).expanduser(), PLACE_COLUMNS)
-    if len(table) > MAX_PLACES:
-        raise InputError(f"{places} has over {MAX_PLACES:,} places. Merge the nearest.")
+    table = read_table(places, PLACE_COLUMNS, max_rows=MAX_PLACES)
     sales, population = (
         np.nan_to_num(table.numbers(column, 0, allow_blank=True))
         for column in ("sales", "population")
@@ -64,7 +61,7 @@ def open_district(city: Any = None, places: PathLike | None = None) -> District:
 
 def _junctions(table: Table, streets: StreetMap) -> Indices:
     if "junction" in table or "lat" not in table:
-        found = pd.Index(streets.junction_ids.astype(str)).get_indexer(table.text("junction"))
+        found = pd.Index(streets.junction_ids.astype(str)).get_indexer(table.ids("junction"))
         table.refuse("junction", found < 0, f"is not a connected junction of {streets.name}")
         return np.asarray(found)
     if streets.origin is None:

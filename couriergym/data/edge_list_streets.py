@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from couriergym.data import road_rules
 from couriergym.data.coordinates import looks_like_degrees
+from couriergym.data.headings import plain_name
 from couriergym.data.networks import Network, id_array, streets_from_network
-from couriergym.data.tables import Table, plain_name, read_table
+from couriergym.data.tables import Table, read_table
 from couriergym.errors import InputError
-from couriergym.world.streets import Floats, StreetMap
+from couriergym.world.streets import MAX_EDGES, Floats, StreetMap
 
 Ints = NDArray[np.int64]
 
@@ -53,9 +54,9 @@ SAME_PLACE_DEGREES, SAME_PLACE_METRES = 2e-5, 2.0
 
 
 def read_edge_list(path: Path, max_speed_kmh: float | None = None) -> StreetMap:
-    table = read_table(path, COLUMNS)
+    table = read_table(path, COLUMNS, max_rows=MAX_EDGES)
     table.require("from", "to")
-    ends = np.column_stack([_node_names(table, "from"), _node_names(table, "to")])
+    ends = np.column_stack([table.ids("from"), table.ids("to")])
     nodes, names = pd.factorize(ends.ravel())
     nodes = nodes.reshape(-1, 2)
     _check_spelling(table, nodes, names)
@@ -79,15 +80,6 @@ def read_edge_list(path: Path, max_speed_kmh: float | None = None) -> StreetMap:
         credit=road_rules.OSM_CREDIT if "osmid" in table else "",
     )
     return streets_from_network(network, max_speed_kmh)
-
-
-def _node_names(table: Table, column: str) -> NDArray[np.object_]:
-    codes, distinct = pd.factorize(table.text(column))
-    names = pd.Series(distinct, dtype=object)
-    rounded = names.str.fullmatch(r"\d[.,]\d+E\+\d+").to_numpy(bool)
-    table.refuse(column, rounded[codes], "is an id that a spreadsheet has rounded")
-    # A column that was once held as floats says 7.0 where the other says 7.
-    return names.str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True).to_numpy(object)[codes]
 
 
 def _check_spelling(table: Table, nodes: Ints, names: NDArray[np.object_]) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +14,8 @@ from couriergym.errors import InputError
 
 PathLike = str | os.PathLike[str]
 LOCK, _DRAFT = ".couriergym.lock", ".{}.partial"
-_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+# A spreadsheet would run such text. Text that has the guarding apostrophe already gets another.
+FORMULA = re.compile(r"'*[-=+@\t\r]")
 
 
 def require_unused(folder: PathLike) -> Path:
@@ -79,9 +81,13 @@ def write_rows(file: IO[str], names: Iterable[str], rows: Iterable[Iterable[Any]
     writer.writerows(map(_cell, row) for row in rows)
 
 
+def guarded(text: str) -> str:
+    return "'" + text if FORMULA.match(text) else text
+
+
 def _cell(value: Any) -> Any:
-    if isinstance(value, str) and value.startswith(_STARTS_A_FORMULA):
-        return "'" + value
+    if isinstance(value, str):
+        return guarded(value)
     if isinstance(value, float):
         return "" if value != value else f"{value:.10g}"
     return value

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from couriergym.data.files import PathLike
-from couriergym.data.logged_day import find_table, open_table
-from couriergym.data.order_log import read_ids
-from couriergym.data.table_numbers import parse_numbers
-from couriergym.data.tables import EXTRA, Table, read_table
+from couriergym.data.headings import EXTRA
+from couriergym.data.table_files import find_table
+from couriergym.data.table_numbers import are_numbers
+from couriergym.data.tables import Table, open_table, read_table
 from couriergym.data.timeline import Timeline, TimeOptions, read_timeline
 from couriergym.errors import InputError, check_choice
 from couriergym.world.compiled import Array
@@ -58,7 +58,7 @@ def read_market(folder: PathLike, columns: Mapping[str, str], options: TimeOptio
     open_for = np.fmin(timeline.seconds.get("closed_at", np.nan) - placed_at, window)
     table.refuse("closed_at", open_for < 0, "is before the order is placed")
 
-    owner = pd.Index(orders.ids).get_indexer(read_ids(offers, "order_id"))
+    owner = pd.Index(orders.ids).get_indexer(offers.ids("order_id"))
     offers.refuse("order_id", owner < 0, f"is not in {table.path.name}")
     crowded = np.bincount(owner)[owner] > MAX_OFFERS_PER_ORDER
     offers.refuse("order_id", crowded, f"has over {MAX_OFFERS_PER_ORDER:,} offers")
@@ -86,7 +86,7 @@ def read_market(folder: PathLike, columns: Mapping[str, str], options: TimeOptio
 def read_orders(path: PathLike, columns: Mapping[str, str], options: TimeOptions) -> Orders:
     """New orders, in the file's order."""
     renames = {n: h for n, h in columns.items() if n in ORDER_COLUMNS and n != "closed_at"}
-    table = read_table(Path(path).expanduser(), ORDER_COLUMNS, renames)
+    table = read_table(path, ORDER_COLUMNS, renames)
     return _orders(table, ["deadline"], options)[0]
 
 
@@ -99,7 +99,7 @@ def _orders(table: Table, stages: Sequence[str], options: TimeOptions) -> tuple[
     numbered = np.arange(1, len(table) + 1).astype(str).astype(object)
     stamps = pd.Timestamp(midnight) + pd.to_timedelta(placed_at, unit="s")
     orders = Orders(
-        read_ids(table, "order_id") if "order_id" in table else numbered,
+        table.ids("order_id") if "order_id" in table else numbered,
         _points(table, "origin_"),
         _points(table, "destination_"),
         (stamps.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"),
@@ -120,12 +120,7 @@ def _midnight(table: Table, timeline: Timeline) -> datetime.datetime:
 
 def _offer_times(offers: Table, orders: Timeline, options: TimeOptions) -> Array:
     """Seconds on the orders' timeline."""
-    offers.require("offered_at")
-    timed = dataclasses.replace(  # a timeline hangs everything on `placed_at`
-        offers,
-        cells=offers.cells.assign(placed_at=offers.cells["offered_at"]),
-        headings={**offers.headings, "placed_at": offers.headings["offered_at"]},
-    )
+    timed = offers.with_alias("placed_at", "offered_at")  # a timeline hangs on `placed_at`
     own = read_timeline(timed, [], None, dataclasses.replace(options, day_first=orders.day_first))
     ours, theirs = pd.Timestamp(_midnight(timed, own)), pd.Timestamp(orders.start)
     if (ours.tzinfo is None) != (theirs.tzinfo is None):
@@ -160,8 +155,7 @@ def _places(folder: Path, notes: list[str]) -> Places | None:
     points = _points(table, "")
     for name, heading in table.headings.items():
         if name.startswith(EXTRA) and heading not in map(table.headings.get, _AXES):
-            texts = table.text(name, allow_blank=True)
-            if any(np.isfinite(parse_numbers(texts, mark)).any() for mark in ".,"):
+            if are_numbers(table.text(name, allow_blank=True)).any():
                 values[heading] = table.numbers(name)
     if not values:
         raise InputError(f"{path} needs a column of numbers, such as rainfall, beside lat and lon.")

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from couriergym.data.order_log import read_ids
 from couriergym.data.table_numbers import Texts
 from couriergym.data.tables import NO_NUMBER, Table
 from couriergym.errors import InputError
@@ -21,7 +20,7 @@ _BARE_UNIT = re.compile(r"[A-Za-z]?\d{1,4}[A-Za-z]?|[A-Za-z]")
 def read_doors(log: Table, times: Mapping[str, Floats], notes: list[str]) -> dict[str, Any]:
     """The `address` and `hand_over` of `Orders`. `times` are the log's own."""
     blank = np.full(len(log), "", object)
-    lines = [read_ids(log, n, allow_blank=True) if n in log else blank for n in ADDRESS_LINES]
+    lines = [log.ids(n, allow_blank=True) if n in log else blank for n in ADDRESS_LINES]
     minutes = unknown = np.full(len(log), np.nan)
     if "hand_over_minutes" in log:
         minutes = log.numbers("hand_over_minutes", allow_blank=True)

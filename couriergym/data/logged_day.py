@@ -12,15 +12,17 @@ import pandas as pd
 
 from couriergym.data.log_doors import DOOR_TIMES, read_doors
 from couriergym.data.log_places import Places, find_restaurants, read_places
-from couriergym.data.order_log import ORDER_COLUMNS, SHIFT_COLUMNS, read_ids, read_terms
+from couriergym.data.order_log import ORDER_COLUMNS, SHIFT_COLUMNS, read_terms
 from couriergym.data.table_numbers import Texts
-from couriergym.data.tables import Columns, Table, read_table
+from couriergym.data.tables import Table, open_table
 from couriergym.data.timeline import TimeOptions, read_timeline
-from couriergym.errors import InputError, check_choice
+from couriergym.errors import check_choice
 from couriergym.world.day import (
     DAY,
     MAX_DAYS,
+    MAX_ORDERS,
     MAX_SECONDS,
+    MAX_SHIFTS,
     MINUTE,
     Couriers,
     Day,
@@ -29,8 +31,6 @@ from couriergym.world.day import (
 )
 from couriergym.world.streets import Floats, StreetMap
 
-SUFFIXES = (".csv", ".tsv", ".parquet")
-MAX_FILE_BYTES = 2 * 1024**3
 # Food that is usually ready this long before it is ordered is timed on another clock.
 OTHER_CLOCK_SECONDS = 30 * MINUTE
 
@@ -47,8 +47,8 @@ def read_logged_day(
     terms, saved_unit = read_terms(folder)
     terms = replace(terms, **term_changes)
     options = replace(options, time_unit=options.time_unit or saved_unit)
-    log = open_table(folder, "orders", ORDER_COLUMNS, columns)
-    shifts = open_table(folder, "couriers", SHIFT_COLUMNS, columns)
+    log = open_table(folder, "orders", ORDER_COLUMNS, columns, MAX_ORDERS)
+    shifts = open_table(folder, "couriers", SHIFT_COLUMNS, columns, MAX_SHIFTS)
 
     timeline = read_timeline(log, ("ready_at", "promised_at", *DOOR_TIMES), shifts, options)
     times = timeline.seconds
@@ -60,7 +60,7 @@ def read_logged_day(
     places["customer"].require(np.ones(len(log), bool))
     restaurant_ids = np.full(len(log), "", object)
     if "restaurant_id" in log:
-        restaurant_ids = read_ids(log, "restaurant_id", allow_blank=True)
+        restaurant_ids = log.ids("restaurant_id", allow_blank=True)
     restaurants, restaurant, site_notes = find_restaurants(places["restaurant"], restaurant_ids)
 
     notes = [*timeline.notes, *place_notes, *site_notes]
@@ -93,31 +93,9 @@ def read_logged_day(
     )
 
 
-def open_table(folder: Path, stem: str, known: Columns, renames: Mapping[str, str]) -> Table:
-    if (path := find_table(folder, stem)) is None:
-        raise InputError(f"{folder} has none of {', '.join(stem + end for end in SUFFIXES)}.")
-    return read_table(path, known, {k: v for k, v in renames.items() if k in known})
-
-
-def find_table(folder: Path, stem: str) -> Path | None:
-    names = [stem + suffix for suffix in SUFFIXES]
-    try:
-        paths = sorted(path for path in folder.iterdir() if path.name.lower() in names)
-        sizes = [path.stat().st_size for path in paths]
-    except OSError as error:
-        raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from error
-    if not paths:
-        return None
-    if len(paths) > 1:
-        raise InputError(f"{folder} has both {paths[0].name} and {paths[1].name}. Keep one.")
-    if sizes[0] > MAX_FILE_BYTES:
-        raise InputError(f"{paths[0]} is over {MAX_FILE_BYTES >> 30} GB. Split it into days.")
-    return paths[0]
-
-
 def _ids(table: Table, column: str, notes: list[str]) -> Texts:
     if column in table:
-        return read_ids(table, column)
+        return table.ids(column)
     notes.append(f"{table.path.name} has no {column}, so its rows are numbered from 1.")
     return np.arange(1, len(table) + 1).astype(str).astype(object)
 

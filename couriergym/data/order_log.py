@@ -5,7 +5,6 @@ from __future__ import annotations
 import datetime
 import json
 import os
-import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,9 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from couriergym.data.files import guarded
 from couriergym.data.new_files import write_new_files
 from couriergym.data.table_numbers import Texts
-from couriergym.data.tables import Table
+from couriergym.data.user_files import file_size
 from couriergym.errors import InputError
 from couriergym.world.day import MINUTE, Day, Outcome, Terms
 from couriergym.world.streets import Floats, unproject
@@ -62,15 +62,7 @@ SHIFT_COLUMNS = {
 }
 OUTCOME_TIMES = ("assigned_at", "arrived_at", "picked_up_at", "delivered_at")
 
-# A spreadsheet would run such an id. One that has the guarding apostrophe already gets another.
-_FORMULA = re.compile(r"'*[-=+@\t\r]")
-
-
-def read_ids(table: Table, column: str, *, allow_blank: bool = False) -> Texts:
-    """A column of ids, without the apostrophe that `write_order_log` puts before a formula."""
-    texts = table.text(column, allow_blank=allow_blank)
-    bare = [text[1:] if text[:1] == "'" and _FORMULA.match(text) else text for text in texts]
-    return np.array(bare, object)
+MAX_TERMS_BYTES = 1 << 20
 
 
 def read_terms(folder: Path) -> tuple[Terms, str | None]:
@@ -78,12 +70,13 @@ def read_terms(folder: Path) -> tuple[Terms, str | None]:
     path = folder / TERMS_FILE
     if not path.exists():
         return Terms(), None
+    file_size(path, MAX_TERMS_BYTES)
     try:
-        saved = json.loads(path.read_text(encoding="utf-8-sig"))
+        saved = json.loads(path.read_bytes())
         if saved["version"] != VERSION:
             raise ValueError(f"its version is {saved['version']!r}, not {VERSION}")
         return Terms(**saved["terms"]), saved.get("time_unit")
-    except (OSError, ValueError, TypeError, KeyError) as error:
+    except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} does not hold a version and usable terms: {error}") from error
 
 
@@ -120,7 +113,7 @@ def write_order_log(day: Day, outcome: Outcome, folder: str | os.PathLike[str]) 
 
 
 def _ids(ids: Texts) -> pa.Array:
-    return pa.array(["'" + text if _FORMULA.match(text) else text for text in ids], pa.string())
+    return pa.array(map(guarded, ids), pa.string())
 
 
 def _places(day: Day, owner: str, xy: Floats) -> dict[str, Floats]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 BUILT_IN_CITIES = {"generated": generated_streets}
 OSM_SUFFIXES = (".osm", ".osm.gz", ".osm.bz2", ".xml", ".xml.gz", ".xml.bz2", ".pbf")
 GRAPHML_SUFFIXES = (".graphml", ".graphml.gz", ".graphml.bz2")
-EDGE_LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
+EDGE_LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 
 
 def open_streets(

@@ -1,7 +1,6 @@
 """Customers' answers on how long they wait and what they tip, expanded to any number of orders."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -46,7 +45,7 @@ def open_survey(path: PathLike | None = None) -> Survey:
         rows = [(m, t, a * b) for m, a in _MINUTES.items() for t, b in _TIPS.items()]
         minutes, tip, count = np.array(rows, float).T
         return Survey(minutes, tip, count, is_synthetic=True)
-    table = read_table(Path(path).expanduser(), SURVEY_COLUMNS)
+    table = read_table(path, SURVEY_COLUMNS)
     minutes, tip = table.numbers("minutes", 0), np.nan_to_num(table.money("tip"))
     count = table.numbers("count", 0) if "count" in table else np.ones(len(table))
     table.refuse("count", np.full(len(table), not count.any()), "leaves no answers")

@@ -5,9 +5,9 @@ A column has few distinct dates and zones, so only its times of day are parsed r
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,13 +18,12 @@ import pyarrow.compute as pc
 from dateutil import parser
 from numpy.typing import NDArray
 
-from couriergym.data.table_numbers import Texts
+from couriergym.data.table_texts import Refuse, flags
 from couriergym.errors import InputError
 from couriergym.world.day import DAY, HOUR, MINUTE
 from couriergym.world.streets import Floats
 
 Kind = Literal["timestamp", "date", "clock", "number"]
-Refuse = Callable[[NDArray[np.bool_], str], None]
 
 EPOCH = datetime.date(1970, 1, 1)
 EPOCH_SECONDS_2000_TO_2100 = (946_684_800, 4_102_444_800)
@@ -80,20 +79,20 @@ def times_from_numbers(numbers: Floats, refuse: Refuse) -> Times:
     return Times("number", numbers, np.full(len(numbers), np.nan))
 
 
-def times_from_text(texts: Texts, day_first: bool | None, refuse: Refuse) -> Times:
-    """`texts` is empty where blank."""
-    cells = pa.array(texts, pa.large_string())
-    try:  # the commonest form, many times faster than the general one
-        if pc.min(pc.binary_length(cells.filter(texts != ""))).as_py() > len("2024-07-29 17"):
-            stamps = pc.if_else(texts == "", None, cells).cast(pa.timestamp("us"))
-            return times_from_stamps(stamps.to_pandas())
-    except pa.ArrowInvalid:
-        pass
+def times_from_text(cells: pa.Array, day_first: bool | None, refuse: Refuse) -> Times:
+    """`cells` is empty where blank."""
+    lengths = pc.binary_length(cells).to_numpy()
+    given = lengths > 0
+    if lengths[given].min() > len("2024-07-29 17"):
+        with contextlib.suppress(pa.ArrowInvalid):  # the commonest form is many times faster
+            stamps = pc.if_else(given, cells, None)
+            stamps.slice(given.argmax(), 1).cast(pa.timestamp("us"))  # to fail fast
+            return times_from_stamps(stamps.cast(pa.timestamp("us")).to_pandas())
     parts = pc.extract_regex(cells, _CELL)
-    timed, given = parts.is_valid().to_numpy(zero_copy_only=False), texts != ""
+    timed = flags(parts.is_valid())
     if not timed.any():
         days, shown = _dates(cells, day_first, refuse)
-        return Times("date", days * DAY, np.full(len(texts), np.nan), shown)
+        return Times("date", days * DAY, np.full(len(cells), np.nan), shown)
     refuse(given & ~timed, NOT_A_TIME)
 
     after, endings = _distinct(parts.field("after"))

@@ -1,25 +1,33 @@
-"""The one reader for users' tables: CSV and its kin, and Parquet.
+"""The one reader for users' tables: CSV and its kin, Excel workbooks and Parquet.
 
 A table as people really save it reads like a clean one, or raises an `InputError` that names the
-line, the column and the value. No row with anything in it is ever skipped below the header.
+line, the column and the value. No row of data is ever skipped.
 """
 
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from couriergym.data.delimited_text import Columns, plain_name, read_delimited, stripped
-from couriergym.data.table_numbers import Texts, evident_decimal_mark, parse_numbers
+from couriergym.data.headings import Columns, either, find_columns, plain_spellings
+from couriergym.data.table_files import MAX_ROWS, SUFFIXES, find_table, read_cells
+from couriergym.data.table_numbers import (
+    CURRENCY_SIGN,
+    Texts,
+    are_numbers,
+    evident_decimal_mark,
+    parse_numbers,
+)
+from couriergym.data.table_texts import as_ids, as_text, flags
 from couriergym.data.table_times import (
     Times,
     times_from_numbers,
@@ -28,10 +36,8 @@ from couriergym.data.table_times import (
 )
 from couriergym.errors import InputError
 
-NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none")
-NO_TIME = (*NO_NUMBER, "nat", "\\n", "-")
-EXTRA = "+"  # before a heading, names a column that one of `read_table`'s patterns matched
-CURRENCY_SIGN = re.compile(r"^(?:US|[RAC])?[$€£¥₹]\s*|\s*[$€£¥₹]$")
+NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
+NO_TIME = (*NO_NUMBER, "nat", "-")
 
 
 @dataclass(frozen=True)
@@ -55,13 +61,21 @@ class Table:
         missing = [column for column in columns if column not in self]
         if missing:
             found = ", ".join(dict.fromkeys([*self.headings.values(), *self.unused_headings]))
-            raise InputError(f"{self.path} has no column {_either(missing)}. It has: {found}.")
+            raise InputError(f"{self.path} has no column {either(missing)}. It has: {found}.")
 
     def only(self, rows: NDArray[np.bool_]) -> Table:
         """Some of the rows. Messages still name their lines in the file."""
         kept = np.flatnonzero(rows)
         return replace(
             self, cells=self.cells.iloc[kept], describe_row=lambda row: self.describe_row(kept[row])
+        )
+
+    def with_alias(self, alias: str, column: str) -> Table:
+        """The table with `column` under a second name too."""
+        self.require(column)
+        headings = {**self.headings, alias: self.headings[column]}
+        return replace(
+            self, cells=self.cells.assign(**{alias: self.cells[column]}), headings=headings
         )
 
     def refuse(self, column: str, bad_rows: NDArray[np.bool_], problem: str) -> None:
@@ -76,64 +90,47 @@ class Table:
 
     def text(self, column: str, *, allow_blank: bool = False) -> Texts:
         """The cells as strings, without surrounding spaces."""
-        self.require(column)
-        cells = self.cells[column]
-        if not self.separator:
-            if cells.dtype.kind == "f" and (cells.dropna().abs() < 2**53).all():
-                # pandas stores whole numbers as floats as soon as one is missing.
-                cells = cells.convert_dtypes()
-            cells = cells.astype(str).where(cells.notna(), "")
-        texts = stripped(cells)
-        if not allow_blank:
-            self.refuse(column, texts == "", "is blank")
-        return texts
+        return np.asarray(self._texts(column, allow_blank).to_numpy(zero_copy_only=False))
+
+    def ids(self, column: str, *, allow_blank: bool = False) -> Texts:
+        """Text that names things, as it was before a spreadsheet had it."""
+        ids = as_ids(self._texts(column, allow_blank), partial(self.refuse, column))
+        return np.asarray(ids.to_numpy(zero_copy_only=False))
 
     def numbers(
         self, column: str, low: float = -np.inf, high: float = np.inf, *, allow_blank: bool = False
     ) -> NDArray[np.float64]:
         """Finite numbers from `low` to `high`; with `allow_blank`, NaN for blanks and "NA"."""
-        self.require(column)
-        if pd.api.types.is_numeric_dtype(self.cells[column]):
-            numbers = self.cells[column].to_numpy(float, na_value=np.nan, copy=True)
-            blank, problem = np.isnan(numbers), "is not a finite number"
-        else:
-            texts = self.text(column, allow_blank=True)
-            mark = self._decimal_mark(column, texts)
-            numbers = parse_numbers(texts, mark)
-            blank = np.isnan(numbers)
-            blank[blank] = [text.lower() in NO_NUMBER for text in texts[blank]]
-            problem = f"is not a number written like 1234{mark}5"
-        self.refuse(column, ~np.isfinite(numbers) & ~(blank & allow_blank), problem)
-        self.refuse(column, numbers < low, f"is less than {low:g}")
-        self.refuse(column, numbers > high, f"is more than {high:g}")
-        return numbers
+        if not self._is_numeric(column):
+            return self._parse(column, self._texts(column), low, high, allow_blank)
+        numbers = self.cells[column].to_numpy(float, na_value=np.nan, copy=True)
+        bad = np.isinf(numbers) if allow_blank else ~np.isfinite(numbers)
+        self.refuse(column, bad, "is not a finite number")
+        return self._within(column, numbers, low, high)
 
     def money(self, column: str, low: float = 0) -> NDArray[np.float64]:
         """Amounts of `low` or more, with or without a currency sign; NaN for blanks."""
-        table = self
-        if not pd.api.types.is_numeric_dtype(self.cells[column]):
-            codes, texts = pd.factorize(self.text(column, allow_blank=True))
-            bare = np.array([CURRENCY_SIGN.sub("", text) for text in texts], object)
-            table = replace(self, cells=self.cells.assign(**{column: bare[codes]}))
-        return table.numbers(column, low, allow_blank=True)
+        if self._is_numeric(column):
+            return self.numbers(column, low, allow_blank=True)
+        distinct = self._texts(column).dictionary_encode()
+        bare = pc.replace_substring_regex(distinct.dictionary, CURRENCY_SIGN.pattern, "")
+        return self._parse(column, bare.take(distinct.indices), low)
 
     def times(
         self, column: str, *, day_first: bool | None = None, allow_blank: bool = False
     ) -> Times:
         """Timestamps, dates, clock times or numbers; `read_timeline` puts columns on one clock."""
-        self.require(column)
-        cells, refuse = self.cells[column], partial(self.refuse, column)
-        if pd.api.types.is_datetime64_any_dtype(cells):
-            times = times_from_stamps(cells)
-        elif pd.api.types.is_numeric_dtype(cells):
+        refuse = partial(self.refuse, column)
+        if self._is_numeric(column):
             times = times_from_numbers(self.numbers(column, allow_blank=True), refuse)
+        elif pd.api.types.is_datetime64_any_dtype(self.cells[column]):
+            times = times_from_stamps(self.cells[column])
         else:
-            texts = self.text(column, allow_blank=True)
-            texts[[len(text) < 5 and text.lower() in NO_TIME for text in texts]] = ""
-            first = next(filter(None, texts), "0")
-            if any(np.isfinite(parse_numbers(np.array([first], object), mark)) for mark in ".,"):
-                table = replace(self, cells=self.cells.assign(**{column: texts}))
-                times = times_from_numbers(table.numbers(column, allow_blank=True), refuse)
+            texts = self._texts(column)
+            blank = _among(texts, NO_TIME)
+            texts = pc.if_else(blank, "", texts)
+            if blank.all() or are_numbers(texts.slice(blank.argmin(), 1))[0]:
+                times = times_from_numbers(self._parse(column, texts), refuse)
             else:
                 times = times_from_text(texts, day_first, refuse)
         if not allow_blank:
@@ -147,25 +144,60 @@ class Table:
         first = self.describe_row(int(rows.argmax()))
         return [f"{self.path.name}: {rows.sum():,} row(s), first at {first}, {remark}."]
 
-    def _decimal_mark(self, column: str, texts: Texts) -> str:
-        """What this column shows, or else what all the others agree on."""
-        if mark := evident_decimal_mark(texts):
-            return mark
-        joined = "".join(texts)
-        # Semicolons come from countries where a point may group thousands.
-        if "," not in joined and not ("." in joined and self.separator == ";"):
+    def _is_numeric(self, column: str) -> bool:
+        self.require(column)
+        return bool(pd.api.types.is_numeric_dtype(self.cells[column]))
+
+    def _texts(self, column: str, allow_blank: bool = True) -> pa.Array:
+        self.require(column)
+        texts = as_text(self.cells[column])
+        if not allow_blank:
+            self.refuse(column, flags(pc.equal(texts, "")), "is blank")
+        return texts
+
+    def _parse(
+        self,
+        column: str,
+        texts: pa.Array,
+        low: float = -np.inf,
+        high: float = np.inf,
+        allow_blank: bool = True,
+    ) -> NDArray[np.float64]:
+        mark = evident_decimal_mark(texts) or self._usual_decimal_mark(column, texts)
+        numbers = parse_numbers(texts, mark)
+        bad = ~np.isfinite(numbers)
+        if allow_blank and bad.any():
+            bad &= ~_among(texts, NO_NUMBER)
+        self.refuse(column, bad, f"is not a number written like 1234{mark}5")
+        return self._within(column, numbers, low, high)
+
+    def _within(
+        self, column: str, numbers: NDArray[np.float64], low: float, high: float
+    ) -> NDArray[np.float64]:
+        self.refuse(column, numbers < low, f"is less than {low:g}")
+        self.refuse(column, numbers > high, f"is more than {high:g}")
+        return numbers
+
+    def _usual_decimal_mark(self, column: str, texts: pa.Array) -> str:
+        """For a column that shows none itself, as with 1,500: what the other columns agree on."""
+        has_point, has_comma = (flags(pc.match_substring(texts, mark)).any() for mark in ".,")
+        if not (has_point or has_comma):
             return "."
-        others = (self.text(other, allow_blank=True) for other in self.headings)
-        marks = set(map(evident_decimal_mark, others)) - {None}
-        if len(marks) != 1:
-            as_point, as_comma = parse_numbers(texts, "."), parse_numbers(texts, ",")
+        marks = {evident_decimal_mark(self._texts(other)) for other in self.headings} - {None}
+        # Semicolons come from countries where a point may group thousands, and commas do not.
+        in_doubt = len(marks) != 1 and (has_comma or self.separator == ";")
+        if in_doubt or (has_point and marks == {","} and self.separator in (",", "")):
             self.refuse(
                 column,
-                np.abs(as_point - as_comma) > 0,
+                np.abs(parse_numbers(texts, ".") - parse_numbers(texts, ",")) > 0,
                 "could have decimals or thousands. Save the numbers without thousands separators, "
                 "or with other than three decimals",
             )
         return "," if marks == {","} else "."
+
+
+def _among(texts: pa.Array, words: Sequence[str]) -> NDArray[np.bool_]:
+    return flags(pc.is_in(pc.ascii_lower(texts), pa.array(words, texts.type)))
 
 
 def read_table(
@@ -173,6 +205,7 @@ def read_table(
     columns: Columns,
     renames: Mapping[str, str] | None = None,
     patterns: Sequence[str] = (),
+    max_rows: int = MAX_ROWS,
 ) -> Table:
     """Read whichever of `columns` the file has.
 
@@ -180,86 +213,29 @@ def read_table(
     maps our name to the one heading that the user says it has. Headings match whatever their
     letter case, spaces and punctuation. `patterns` are further headings, perhaps with wildcards.
     """
-    path, renames = Path(path), renames or {}
-    if unknown := [name for name in renames if name not in columns]:
-        raise InputError(
-            f"There is no column {_either(unknown)}. Choose from: {', '.join(columns)}."
-        )
-    taken = {plain_name(heading) for heading in renames.values()}
-    spellings = {
-        name: [plain for plain in map(plain_name, (name, *others)) if plain not in taken]
-        for name, others in columns.items()
-    } | {name: [plain_name(heading)] for name, heading in renames.items()}
-    try:
-        read = _read_parquet if path.suffix.lower() == ".parquet" else _read_delimited
-        table = read(path, spellings, patterns)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
-    if absent := [heading for name, heading in renames.items() if name not in table]:
-        raise InputError(f"{path} has no column {_either(absent)}.")
-    if len(table) == 0:
+    path, renames = Path(path).expanduser(), renames or {}
+    spellings = plain_spellings(columns, renames)
+    frame, headings, separator, describe_row = read_cells(path, spellings, max_rows)
+    places = find_columns(path, headings, spellings, patterns)
+    if absent := [heading for name, heading in renames.items() if name not in places]:
+        raise InputError(f"{path} has no column {either(absent)}.")
+    if len(frame) == 0:
         raise InputError(f"{path} has a header but no rows.")
-    return table
-
-
-def matching_headings(headings: Sequence[str], pattern: str) -> list[str]:
-    """Those that fit as typed, letter case aside, or else whatever their punctuation."""
-    typed = pattern.lower()
-    fitting = [h for h in headings if h and (h.lower() == typed or fnmatchcase(h.lower(), typed))]
-    return fitting or [h for h in headings if h and plain_name(h) == plain_name(pattern)]
-
-
-def _either(names: Sequence[str]) -> str:
-    return " or ".join(f"'{name}'" for name in names)
-
-
-def _select(
-    path: Path,
-    frame: pd.DataFrame,
-    headings: Sequence[str],
-    spellings: Columns,
-    patterns: Sequence[str],
-    separator: str,
-    describe_row: Callable[[int], str],
-) -> Table:
-    plain = [plain_name(heading) for heading in headings]
-    places = {}
-    for name, options in spellings.items():
-        if match := next((option for option in options if option in plain), None):
-            if plain.count(match) > 1:
-                raise InputError(f"{path} has two columns named '{headings[plain.index(match)]}'.")
-            places[name] = plain.index(match)
-    extras = {heading for pattern in patterns for heading in matching_headings(headings, pattern)}
-    for place, heading in enumerate(headings):
-        if heading in extras:
-            if EXTRA + heading in places:
-                raise InputError(f"{path} has two columns named '{heading}'.")
-            places[EXTRA + heading] = place
     return Table(
         path=path,
         cells=frame.iloc[:, list(places.values())].set_axis(list(places), axis="columns"),
         headings={name: headings[place] for name, place in places.items()},
-        unused_headings=[
-            h for place, h in enumerate(headings) if h and place not in places.values()
-        ],
+        unused_headings=[h for at, h in enumerate(headings) if h and at not in places.values()],
         separator=separator,
         describe_row=describe_row,
     )
 
 
-def _read_parquet(path: Path, spellings: Columns, patterns: Sequence[str]) -> Table:
-    try:
-        frame = pd.read_parquet(path)
-    except ImportError as error:
-        raise InputError(f"{path}: reading Parquet needs `pip install pyarrow`.") from error
-    except ValueError as error:
-        raise InputError(f"{path} cannot be read as Parquet: {error}") from error
-    if any(frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-    headings = [str(heading) for heading in frame.columns]
-    return _select(path, frame, headings, spellings, patterns, "", lambda row: f"row {row + 1}")
-
-
-def _read_delimited(path: Path, spellings: Columns, patterns: Sequence[str]) -> Table:
-    frame, headings, separator, describe_row = read_delimited(path, spellings)
-    return _select(path, frame, headings, spellings, patterns, separator, describe_row)
+def open_table(
+    folder: Path, stem: str, columns: Columns, renames: Mapping[str, str], max_rows: int = MAX_ROWS
+) -> Table:
+    """One of a folder's tables. `renames` may also hold those of the others."""
+    if (path := find_table(folder, stem)) is None:
+        raise InputError(f"{folder} has none of {', '.join(stem + end for end in SUFFIXES)}.")
+    own = {name: heading for name, heading in renames.items() if name in columns}
+    return read_table(path, columns, own, max_rows=max_rows)

@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from couriergym.data.logged_day import OTHER_CLOCK_SECONDS
-from couriergym.data.order_log import read_ids
-from couriergym.data.table_numbers import parse_numbers
-from couriergym.data.tables import CURRENCY_SIGN, NO_NUMBER, Table
+from couriergym.data.table_numbers import CURRENCY_SIGN, parse_numbers
+from couriergym.data.tables import NO_NUMBER, Table
 from couriergym.data.timeline import Timeline, TimeOptions, read_timeline
 from couriergym.forecast.columns import COLUMNS
 from couriergym.world.streets import Floats
@@ -30,7 +29,7 @@ def read_cells(table: Table, name: str, notes: list[str]) -> Any:
     """A column that is neither a time nor a date: text, or numbers with NaN for blanks."""
     kind = COLUMNS[name].kind
     if kind == "text":
-        return read_ids(table, name, allow_blank=True)
+        return table.ids(name, allow_blank=True)
     if kind == "weekday":
         texts = pd.Series(table.text(name, allow_blank=True))
         return texts.str.lower().map(_WEEKDAYS).to_numpy(float)
@@ -44,7 +43,7 @@ def read_feature(table: Table, name: str, is_number: bool | None, notes: list[st
     """A user's own column: numbers if it mostly holds them or `is_number` says so, or else text."""
     if holds_numbers(table, name) if is_number is None else is_number:
         return _without_words(table, name, notes).money(name, -np.inf)
-    return read_ids(table, name, allow_blank=True)
+    return table.ids(name, allow_blank=True)
 
 
 def holds_numbers(table: Table, name: str) -> bool:

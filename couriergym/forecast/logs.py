@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from couriergym.data.delimited_text import plain_name
 from couriergym.data.files import PathLike
-from couriergym.data.logged_day import MAX_FILE_BYTES, SUFFIXES
+from couriergym.data.headings import EXTRA, matching_headings, plain_name
 from couriergym.data.order_log import TERMS_FILE, read_terms
-from couriergym.data.tables import EXTRA, Table, matching_headings, read_table
+from couriergym.data.table_files import find_table
+from couriergym.data.tables import Table, read_table
 from couriergym.data.timeline import TimeOptions
 from couriergym.errors import InputError
 from couriergym.forecast.columns import COLUMNS
@@ -137,11 +137,7 @@ def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
 
 def _files(path: Path) -> list[Path]:
     def logs_in(folder: Path) -> list[Path]:
-        names = [f"orders{suffix}" for suffix in SUFFIXES]
-        found = sorted(file for file in folder.iterdir() if file.name.lower() in names)
-        if len(found) > 1:
-            raise InputError(f"{folder} has both {found[0].name} and {found[1].name}. Keep one.")
-        return found
+        return [file] if (file := find_table(folder, "orders")) else []
 
     def day_2_before_day_10(folder: Path) -> str:
         return re.sub(r"\d+", lambda digits: digits[0].zfill(20), folder.name)
@@ -231,8 +227,6 @@ def _add_dates(table: Table, values: dict[str, Floats], reading: Reading) -> Flo
 
 
 def _open(path: Path, reading: Reading) -> Table:
-    if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over {MAX_FILE_BYTES >> 30} GB. Use its latest weeks.")
     known = {name: column.synonyms for name, column in COLUMNS.items()}
     if reading.numeric is None:
         return read_table(path, known, reading.columns, reading.features)

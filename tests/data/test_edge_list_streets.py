@@ -27,6 +27,7 @@ def times(streets):
         "u,v,km,maxspeed,highway\n1,2,1,40,primary\n2,1,1,,residential",
         "u,v,travel_time,length\n1,2,90,5\n2,1,,1000",
         "u,v,travel_time,oneway\n1,2,90,False\n2,1,120,False",
+        "from,to,seconds\n1,2,90\n2,1,120\nTotal,,210",
         "from,to,weight\n1,2,90\n2,1,120",
         "from,to,from_x,from_y,to_x,to_y,speed\n1,2,0,0,600,800,40\n2,1,600,800,0,0,30",
     ],
@@ -51,6 +52,10 @@ def test_leading_zeros_keep_ids_apart(read):
     assert read("from,to\n007,7\n7,007").junction_ids.tolist() == ["007", "7"]
 
 
+def test_nodes_may_be_named_like_the_headings(read):
+    assert read("u,v\nu,v\nv,w\nw,u").num_edges == 3
+
+
 def test_degrees_give_lengths_and_an_origin(read):
     streets = read("from,to,from_lat,from_lon,to_lat,to_lon,oneway\na,b,60,25,60.01,25,no")
     assert streets.metres == pytest.approx([1111.95] * 2, rel=1e-5)
@@ -61,7 +66,7 @@ def test_degrees_give_lengths_and_an_origin(read):
     ("text", "message"),
     [
         ("from,seconds\n1,2", "no column 'to'"),
-        ("from,to,seconds\n1,2,5\nTotal,,5", "line 3, column 'to': '' is blank"),
+        ("from,to,seconds\n1,2,5\nInn,,6", "line 3, column 'to': '' is blank"),
         ("from,to,seconds\n1,2,5\n2,1,", "line 3, column 'seconds': '' gives no value"),
         ("from,to\nInn,Mill\nMill,Inn\nMill,inn", "line 4, column 'to': 'inn' differs"),
         ("from,to,seconds\n1,2,-5", "line 2, column 'seconds': '-5' is less than 0"),
