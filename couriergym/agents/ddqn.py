@@ -9,6 +9,7 @@ from torch.nn.functional import mse_loss
 
 from couriergym.agents.adam import Adam
 from couriergym.agents.ddqn_options import DDQNOptions
+from couriergym.agents.journal import Journal
 from couriergym.agents.learner import Learner, State, copy_arrays, derived_seed
 from couriergym.agents.models import Model
 from couriergym.agents.networks import (
@@ -21,7 +22,8 @@ from couriergym.agents.networks import (
 from couriergym.agents.replay import Replay
 from couriergym.envs.policy import random_allowed
 from couriergym.envs.tasks import Task
-from couriergym.errors import InputError
+from couriergym.errors import InputError, check_number
+from couriergym.world.compiled import Array
 
 _STANDARDISE_AT = frozenset(2**power for power in range(7))
 
@@ -37,7 +39,7 @@ class DDQN(Learner):
         agents, actions = probe.num_agents, probe.num_actions
         self._columns = list(probe.own_columns if joint else probe.columns)
         self._simulator = task.simulator(max(1, options.num_envs // agents))
-        self._simulator.reset(derived_seed(seed, "worlds"))
+        self._journal = Journal(self._simulator, derived_seed(seed, "worlds"))
         self._reward_scale = task.reward_scale
 
         kind = QNetwork
@@ -81,7 +83,7 @@ class DDQN(Learner):
         actions = choose(self.online, observations, masks)
         exploring = self._generator.random(actions.shape) < epsilon
         actions[exploring] = random_allowed(masks[exploring], self._generator)
-        finished = simulator.step(actions)
+        finished = self._journal.step(actions)
         self.steps += simulator.num_worlds
 
         rewards = buffers.rewards / self._reward_scale
@@ -93,7 +95,7 @@ class DDQN(Learner):
         following = buffers.observations[..., : len(self._columns)]
         self.replay.add(observations, masks, following, buffers.masks, actions, rewards, discounts)
         if finished:  # only now, so that no row spans two episodes
-            simulator.restart(simulator.finished)
+            self._journal.restart(simulator.finished)
 
     def _update(self, gap_increase: float) -> None:
         online, target, options = self.online, self.target, self._options
@@ -144,27 +146,31 @@ class DDQN(Learner):
 
     def state(self) -> State:
         numbers = {
-            "steps": self.steps,
             "updates": self._updates,
-            "added": self.replay.added,
             "mean_reward": self._mean_reward,
             "mean_fade": self._mean_fade,
             "latest": {name: float(value) for name, value in self._latest.items()},
             "generator": self._generator.bit_generator.state,
         }
-        arrays = {name: tensor.cpu().numpy() for name, tensor in self._tensors().items()}
-        arrays["replay"] = self.replay.rows[: len(self.replay)]
-        return State(numbers, arrays | self._simulator.stepping_arrays())
+        return State(numbers, self._arrays() | self._journal.arrays())
 
     def restore(self, state: State) -> None:
         numbers = state.numbers
-        self.steps, self._updates = numbers["steps"], numbers["updates"]
-        self._mean_reward, self._mean_fade = numbers["mean_reward"], numbers["mean_fade"]
-        self.replay.added, self._latest = numbers["added"], numbers["latest"]
+        self._updates = check_number("updates", numbers["updates"], 1, whole=True)
+        self.steps = self.replay.added = self._updates * self._simulator.num_worlds
+        self._mean_reward, self._mean_fade = (
+            float(numbers[n]) for n in ("mean_reward", "mean_fade")
+        )
+        self._latest = {name: float(numbers["latest"][name]) for name in self._latest}
         self._generator.bit_generator.state = numbers["generator"]
-        copy_arrays(state.arrays, self.state().arrays)
+        copy_arrays(state.arrays, self._arrays())
         for name, tensor in self._tensors().items():  # on a GPU, those arrays were copies
             tensor.copy_(torch.from_numpy(state.arrays[name]))
+        self._journal.restore(state.arrays)
+
+    def _arrays(self) -> dict[str, Array]:
+        arrays = {name: tensor.cpu().numpy() for name, tensor in self._tensors().items()}
+        return arrays | {"replay": self.replay.rows[: len(self.replay)]}
 
     def _tensors(self) -> dict[str, torch.Tensor]:
         groups: dict[str, Any] = {"online": self.online, "target": self.target}

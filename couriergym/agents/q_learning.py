@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from couriergym.agents.journal import Journal
 from couriergym.agents.learner import Learner, State, copy_arrays, derived_seed
 from couriergym.agents.models import Model
 from couriergym.agents.q_table import MAX_SIZE, best_action, num_states, on_grid, state_index
@@ -46,7 +47,7 @@ class QLearner(Learner):
         self._size = size = round(self._simulator.setting.scale)
         if size > MAX_SIZE:
             raise InputError(f"q-learning's table would not fit above size {MAX_SIZE}; use ddqn")
-        self._simulator.reset(derived_seed(seed, "worlds"))
+        self._journal = Journal(self._simulator, derived_seed(seed, "worlds"))
         self._table = np.zeros((num_states(size), 2, NUM_ACTIONS), np.float32)
         self._step_sizes = np.arange(1.0, _TABULATED_VISITS + 1) ** -options.step_size_power
         self._progress = np.zeros(1, _PROGRESS)
@@ -56,7 +57,13 @@ class QLearner(Learner):
     def learn(self, progress: float, most_steps: int) -> None:
         steps, buffers = min(most_steps, _STEPS_PER_CALL), self._simulator.buffers
         arrays = self._table, self._step_sizes, self._progress, buffers.actions, buffers.rewards
-        _learn(self._simulator.worlds, *arrays, steps)
+        _learn(
+            self._simulator.worlds,
+            *arrays,
+            self._journal.actions.ravel(),
+            self._journal.ages,
+            steps,
+        )
         self.steps += steps
 
     def model(self) -> Model:
@@ -67,12 +74,17 @@ class QLearner(Learner):
         return {name: self._progress[name].item() for name in ("epsilon", "mean_reward")}
 
     def state(self) -> State:
-        arrays = {"table": self._table, "progress": self._progress}
-        return State({"steps": self.steps}, arrays | self._simulator.stepping_arrays())
+        return State({"steps": self.steps}, self._arrays() | self._journal.arrays())
 
     def restore(self, state: State) -> None:
-        self.steps = state.numbers["steps"]
-        copy_arrays(state.arrays, self.state().arrays)
+        self.steps = check_number("steps", state.numbers["steps"], 0, whole=True)
+        copy_arrays(state.arrays, self._arrays())
+        for visits in self._table[:, _VISITS].min(), self._table[:, _VISITS].max():
+            check_number("a count of visits", visits.item(), 0, _TABULATED_VISITS - 1)  # an index
+        self._journal.restore(state.arrays)
+
+    def _arrays(self) -> dict[str, Array]:
+        return {"table": self._table, "progress": self._progress}
 
 
 @kernel
@@ -83,6 +95,8 @@ def _learn(
     progresses: Array,
     actions: Array,
     rewards: Array,
+    journal: Array,
+    ages: Array,
     steps: int,
 ) -> None:
     world, progress = world_at(worlds, 0), progresses[0]
@@ -90,13 +104,15 @@ def _learn(
     for _ in range(steps):
         if world.clock.finished:
             episode.start(world, actions[0, :0])
+            ages[0] = 0
         row = table[state_index(places, courier, world.orders)]
         action = best_action(row[_VALUE], courier.allowed)
         if uniform(progress) < progress.epsilon:
             action = int(uniform(progress) * NUM_ACTIONS)
             while not is_allowed(courier, action):
                 action = int(uniform(progress) * NUM_ACTIONS)
-        actions[0, 0] = action
+        actions[0, 0] = journal[min(ages[0], len(journal) - 1)] = action
+        ages[0] += 1
         episode.step(world, actions[0], rewards[0])
 
         # Centring makes an untried action look average. The horizon truncates, so bootstrap.

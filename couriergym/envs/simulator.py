@@ -193,10 +193,6 @@ class Simulator(ABC):
             array.reshape(-1).view(np.uint8)[:] = np.frombuffer(content, np.uint8)
         self.started = True
 
-    def stepping_arrays(self) -> dict[str, Array]:
-        """What stepping on needs, unguarded: compiled code trusts whatever is written to them."""
-        return {f"worlds_{number}": array for number, array in enumerate(self._changing())}
-
     def _identity(self) -> tuple[Any, ...]:
         return self.num_worlds, tuple(self.columns), self.task.fingerprint
 

@@ -3,9 +3,9 @@
 import hashlib
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,8 @@ LEAST_SECONDS = 5.0
 SECONDS_PER_SECOND_SAVING = 30
 _ASSUMED_BYTES_PER_SECOND = 200e6  # until a save has been timed
 _BELONGS_TO = ("agent", "env", "task", "seed", "budget", "options")
+
+Progress = TypeVar("Progress")
 
 
 def check_interval(every: Any) -> float | None:
@@ -57,8 +59,8 @@ class Checkpoints:
         self._saved_at = perf_counter()
         self._bytes_per_second = _size(arrays) / (self._saved_at - began)
 
-    def restore(self) -> dict[str, Any] | None:
-        """Put the learner back where it was saved, and return that moment's `progress`, if any."""
+    def restore(self, read: Callable[[Any], Progress]) -> Progress | None:
+        """Put the learner back where it was saved, if it was, and `read` that `progress`."""
         if not self._path.exists():
             return None
         try:
@@ -66,33 +68,25 @@ class Checkpoints:
                 arrays = dict(stored)
             if (version := arrays.pop("format").item()) != FORMAT:
                 raise ValueError(f"it has format {version!r}, and this couriergym reads {FORMAT}")
-            # Compiled code indexes by what the worlds hold, and checks no bounds. So nothing is
-            # used unless it is exactly what was saved, for this very task.
             if not np.array_equal(arrays.pop("digest"), _digest(arrays)):
                 raise ValueError("it is damaged")
             header = json.loads(arrays.pop("header").tobytes())
             if header["owner"] != self._owner:
                 raise ValueError("it belongs to another run, or run.json was changed")
             self._learner.restore(State(header["learner"], arrays))
+            return read(header["progress"])
         except DAMAGE as error:
             raise InputError(
                 f"cannot use {self._path}: {error}. Remove it to train again from the start"
             ) from None
-        return header["progress"]
 
 
 def _digest(arrays: Mapping[str, Array]) -> Array:
     digest = hashlib.sha256()
     for name, array in sorted(arrays.items()):
         digest.update(f"{name} {array.shape} {array.dtype.descr}".encode())
-        for part in _without_padding(array):
-            digest.update(np.ascontiguousarray(part).data)
+        digest.update(np.ascontiguousarray(array).data)
     return _as_array(digest.digest())
-
-
-def _without_padding(array: Array) -> list[Array]:
-    """The bytes between a record's fields do not survive a copy."""
-    return [array[name] for name in array.dtype.names] if array.dtype.names else [array]
 
 
 def _as_array(content: bytes) -> Array:

@@ -26,6 +26,7 @@ RECORD, WEIGHTS, CURVE, EVENTS = "run.json", "weights.npz", "curve.csv", "tensor
 _LIBRARIES = ("couriergym", "gymnasium", "numba", "numpy", "torch")
 DAMAGE: tuple[type[Exception], ...] = (
     *(OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, MemoryError),
+    *(IndexError, AttributeError, OverflowError),
     *(zipfile.BadZipFile, zlib.error, SyntaxError, tokenize.TokenError),  # from reading an .npz
 )
 

@@ -24,6 +24,7 @@ from couriergym.experiments.statistics import means
 DEFAULT_SECONDS = 30
 CURVE_POINTS = 20
 VALIDATION_SEED = derived_seed(0, "validation")  # the same episodes for every run
+_GROUPS = ("score", "train")
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 _SAME_PRESS_SECONDS = 1  # a sweep's worker hears of one Ctrl-C from the terminal and from the sweep
 
@@ -56,16 +57,15 @@ def learn(
     budget = Budget.of(**run.record["budget"])
     learner.learn(0, 1)  # compiles, which is not learning
     checkpoints = Checkpoints(run, learner, checkpoint_every)
-    saved = checkpoints.restore() or {"seconds": 0.0, "points": []}
-    points: list[Point] = saved["points"]
-    done = min(budget.used(saved["seconds"], learner.steps), 1) * CURVE_POINTS
+    earlier, points = checkpoints.restore(_read_progress) or (0.0, [])
+    done = min(budget.used(earlier, learner.steps), 1) * CURVE_POINTS
     hidden = None if label else True
     with (
         _board_of(run, points) as board,
         tqdm(None, label, CURVE_POINTS, initial=done, bar_format=_BAR, disable=hidden) as bar,
         _postponed_interrupts() as interrupts,
     ):
-        began = time.perf_counter() - saved["seconds"]
+        began = time.perf_counter() - earlier
         while True:
             seconds = time.perf_counter() - began
             used = budget.used(seconds, learner.steps)
@@ -82,6 +82,16 @@ def learn(
                 if used >= 1:
                     return seconds
             learner.learn(used, budget.steps - learner.steps if budget.steps else sys.maxsize)
+
+
+def _read_progress(saved: dict[str, Any]) -> tuple[float, list[Point]]:
+    points = [
+        {"step": check_number("step", point["step"], 0, 1 << 62, whole=True)}
+        | {name: float(point[name]) for name in ("seconds", "when")}
+        | {name: {key: float(n) for key, n in point[name].items()} for name in _GROUPS}
+        for point in saved["points"]
+    ]
+    return check_number("seconds", saved["seconds"], 0), points
 
 
 def _score(learner: Learner, task: Task, seconds: float) -> Point:
@@ -106,7 +116,7 @@ def _board_of(run: Run, points: list[Point]) -> Iterator[Board]:
 
 
 def _plot(board: Board, point: Point) -> None:
-    for group in "score", "train":
+    for group in _GROUPS:
         board.scalars(group, point[group], point["step"], point["when"])
 
 

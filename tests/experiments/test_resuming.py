@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_file_loader import EventFileLoad
 
 import couriergym
 from couriergym import InputError
+from couriergym.agents import journal
 from couriergym.cli.main import main
 from couriergym.data import files
 from couriergym.experiments import checkpoints, training_loop
@@ -220,7 +221,7 @@ def edit_record(folder, **changes):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda f: edit_checkpoint(f, lambda a: a["worlds_2"]["place"].fill(10**9)), "damaged"),
+        (lambda f: edit_checkpoint(f, lambda a: a["actions"].fill(0)), "damaged"),
         (lambda f: edit_checkpoint(f, lambda a: a.update(replay=a["replay"][:3])), "damaged"),
         (lambda f: edit_checkpoint(f, lambda a: a.update(format=2)), "has format 2"),
         (lambda f: edit_checkpoint(f, lambda a: a.update(x=np.array([print]))), "allow_pickle"),
@@ -240,6 +241,57 @@ def test_damage_is_refused_and_nothing_is_lost(run, capsys, damage, cause):
     assert {path: path.read_bytes() for path in before} == before
 
 
+def forge(folder, change):
+    """Edit a checkpoint, and give it the digest that fits."""
+
+    def signed(arrays):
+        header = json.loads(arrays["header"].tobytes())
+        change(arrays, header)
+        arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+        unsigned = {name: arrays[name] for name in arrays.keys() - {"digest", "format"}}
+        arrays["digest"] = checkpoints._digest(unsigned)
+
+    edit_checkpoint(folder, signed)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "change"),
+    [
+        (TABLE, lambda a, h: a["table"][:, 1].fill(1e9)),
+        (TABLE, lambda a, h: a["table"][:, 1].fill(-1)),
+        (TABLE, lambda a, h: a["table"][:, 1].fill(np.nan)),
+        (TABLE, lambda a, h: a["ages"].fill(-5)),
+        (TABLE, lambda a, h: a["ages"].fill(10**9)),
+        (TABLE, lambda a, h: a["actions"].fill(200)),
+        (TABLE, lambda a, h: a["episodes"].fill(-1)),
+        (TABLE, lambda a, h: h["learner"].update(steps="many")),
+        (TABLE, lambda a, h: h["progress"].update(points=[{}])),
+        (TABLE, lambda a, h: h["progress"].update(seconds=None)),
+        (NETWORK, lambda a, h: a["actions"].fill(9)),
+        (NETWORK, lambda a, h: a.update(ages=a["ages"][:3])),
+        (NETWORK, lambda a, h: h["learner"].update(updates=-1)),
+    ],
+)
+def test_a_forged_checkpoint_gets_no_index_into_compiled_code(tmp_path, arguments, change):
+    forge(stop(tmp_path, **arguments), change)
+    with pytest.raises(InputError, match="cannot use"):
+        resume(tmp_path)
+
+
+def test_an_episode_too_long_for_the_journal_gives_way_to_the_next(monkeypatch):
+    monkeypatch.setattr(journal, "MOST_ACTIONS", 6)
+    task, moves = couriergym.make_task("Grid-v0"), np.array([[5], [7]])
+    played, rebuilt = task.simulator(2), task.simulator(2)
+    kept = journal.Journal(played, 0)
+    for step in range(5):
+        kept.restart(np.array([False, step == 3]))
+        kept.step(moves)
+    journal.Journal(rebuilt, 0).restore(kept.arrays())
+    played.restart(np.array([True, False]))
+    assert rebuilt.buffers.observations.tolist() == played.buffers.observations.tolist()
+    assert rebuilt.worlds.clocks["now"].tolist() == [0, 2]
+
+
 def test_no_flipped_bit_changes_what_is_restored(run):
     class Keeper:
         def restore(self, state):
@@ -247,14 +299,14 @@ def test_no_flipped_bit_changes_what_is_restored(run):
 
     keeper, path, generator = Keeper(), run / "checkpoint.npz", np.random.default_rng(0)
     saver, whole = checkpoints.Checkpoints(Run.open(run), keeper, None), path.read_bytes()
-    saver.restore()
+    saver.restore(dict)
     expected, refused = repr(keeper.kept), 0
     for position in generator.integers(len(whole), size=150):
         flipped = bytearray(whole)
         flipped[position] ^= 1 << int(generator.integers(8))
         path.write_bytes(flipped)
         try:
-            saver.restore()
+            saver.restore(dict)
         except InputError:
             refused += 1
         assert repr(keeper.kept) == expected
