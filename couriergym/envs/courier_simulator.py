@@ -8,7 +8,7 @@ import numpy as np
 
 from couriergym.envs import observations
 from couriergym.envs.observations import Sight, observe
-from couriergym.envs.simulator import BAD_ACTION, Buffers, Simulator
+from couriergym.envs.simulator import Buffers, Simulator
 from couriergym.errors import InputError, check_choice
 from couriergym.world import episode
 from couriergym.world.actions import NUM_ACTIONS
@@ -21,26 +21,24 @@ if TYPE_CHECKING:
     from couriergym.envs.courier_tasks import CourierTask
 
 _OPTIONS = ("orders", "couriers")
+_WORLDS_READ_AHEAD = 32
 
 
 @kernel
 def _step(worlds: Worlds, sight: Sight, buffers: Buffers) -> int:
-    actions = buffers.actions
-    for index in range(actions.shape[0]):
-        for courier in range(actions.shape[1]):
-            if not 0 <= actions[index, courier] < NUM_ACTIONS:
-                return BAD_ACTION
     # The same call twice, so that the compiler can strip fleets and roads out of one copy.
     is_lone = worlds.couriers.shape[1] == 1 and len(sight.zones) == 0
     if is_lone and worlds.network.kind == CityKind.GRID:
-        return _step_checked(worlds, sight, buffers)
-    return _step_checked(worlds, sight, buffers)
+        return _step_each(worlds, sight, buffers)
+    return _step_each(worlds, sight, buffers)
 
 
 @inlined
-def _step_checked(worlds: Worlds, sight: Sight, buffers: Buffers) -> int:
+def _step_each(worlds: Worlds, sight: Sight, buffers: Buffers) -> int:
     actions, finished = buffers.actions, 0
     for index in range(len(actions)):
+        if index % _WORLDS_READ_AHEAD == 0:
+            _read_ahead(worlds, index)
         world = world_at(worlds, index)
         if world.clock.finished:
             buffers.elapsed[index] = 0.0
@@ -52,6 +50,13 @@ def _step_checked(worlds: Worlds, sight: Sight, buffers: Buffers) -> int:
             observe(world, sight, buffers.observations[index], buffers.masks[index])
         finished += world.clock.finished
     return finished
+
+
+@inlined
+def _read_ahead(worlds: Worlds, first: int) -> None:
+    """Fetches the next worlds' first orders into the cache together, not one wait at a time."""
+    for index in range(first, min(first + _WORLDS_READ_AHEAD, len(worlds.orders))):
+        worlds.scratch[0].time += worlds.orders[index, 0].trip + worlds.orders[index, 2].trip
 
 
 @kernel
@@ -81,9 +86,15 @@ class CourierSimulator(Simulator):
         self._bind()
 
     def _bind(self) -> None:
-        shared = self.worlds, self._sight, self._kernel_buffers()
-        self.advance = bind(_step, *shared)
-        self._start = bind(_start, *shared, self._restarting, self._starts)
+        super()._bind()
+        arrays = self.worlds, self._sight, self._kernel_buffers()
+        self._start = bind(_start, *arrays, self._restarting, self._starts)
+
+    def _stepper(self, worlds: slice) -> Callable[[], int]:
+        rows = {name: getattr(self.worlds, name)[worlds] for name in CHANGING}
+        share = self.worlds._replace(**rows, scratch=self.worlds.scratch.copy())
+        sight = self._sight._replace(zones=self._sight.zones.copy())
+        return bind(_step, share, sight, self._kernel_buffers().of(worlds))
 
     def _kernel_buffers(self) -> Buffers:
         return self.buffers

@@ -11,7 +11,7 @@ from couriergym.envs.custom_inputs import State, Step, read_only
 from couriergym.envs.fleet_observations import FLEET_COLUMNS
 from couriergym.envs.policy import random_allowed
 from couriergym.envs.rule import Rule
-from couriergym.envs.simulator import BAD_ACTION, Buffers
+from couriergym.envs.simulator import Buffers
 from couriergym.errors import InputError
 from couriergym.plugins import is_reference, load_reference
 from couriergym.world.compiled import Array
@@ -31,6 +31,8 @@ def read_function(name: str, given: Any) -> Callable[[Any], Any] | None:
 
 
 class CustomSimulator(CourierSimulator):
+    uses_cores = False  # a user's function takes the whole batch
+
     def __init__(self, task: "CourierTask", num_worlds: int) -> None:
         self._built_in: Array | None = None  # the observations that the kernels write
         self._skips_forced = False
@@ -56,9 +58,12 @@ class CustomSimulator(CourierSimulator):
             return self.buffers
         return self.buffers._replace(observations=self._built_in)
 
+    def _stepper(self, worlds: slice) -> Callable[[], int]:
+        self._advance_worlds = super()._stepper(worlds)
+        return self._advance
+
     def _bind(self) -> None:
         super()._bind()
-        self._advance_worlds, self.advance = self.advance, self._advance
         if self.task.reward_function is not None:
             # Forced actions are played from here instead, so that the function sees each of them
             # and an episode earns the same with or without autopilot.
@@ -78,13 +83,12 @@ class CustomSimulator(CourierSimulator):
     def _advance(self) -> int:
         function = self.task.reward_function
         finished = self._advance_worlds() if function is None else self._advance_rewarded(function)
-        if finished != BAD_ACTION:
-            self._observe()
+        self._observe()
         return finished
 
     def _advance_rewarded(self, function: Callable[[Step], Any]) -> int:
         finished = self._act_once(function)
-        if finished == BAD_ACTION or not self._skips_forced:
+        if not self._skips_forced:
             return finished
         buffers, paused = self.buffers, self.worlds.clocks["finished"]
         chosen, rewards, elapsed = map(np.copy, (buffers.actions, buffers.rewards, buffers.elapsed))
@@ -105,8 +109,6 @@ class CustomSimulator(CourierSimulator):
         before, stood_still = self._state(_kept), self.worlds.clocks["finished"].copy()
         earned, lost = tallies["reward"].copy(), tallies["lost"].copy()
         finished = self._advance_worlds()
-        if finished == BAD_ACTION:
-            return finished
         lapsed = tallies["lost"] - lost
         facts = buffers.actions, buffers.rewards, buffers.elapsed[:, None], lapsed[:, None]
         rewards = function(Step(before, self._state(read_only), *map(read_only, facts)))

@@ -1,13 +1,13 @@
 """The dispatcher's seat as a simulator: one decision about one order at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from couriergym.envs import candidates
 from couriergym.envs.candidates import CANDIDATE, least_cost, list_candidates, observe
-from couriergym.envs.simulator import BAD_ACTION, Buffers, Simulator
+from couriergym.envs.simulator import Buffers, Simulator
 from couriergym.errors import InputError
 from couriergym.world.actions import OrderStatus
 from couriergym.world.city import NONE
@@ -79,9 +79,6 @@ def _step(days: Days, listed: Array, buffers: Buffers, which: Array, pays_delay:
     starting = False
     for index in range(len(which)):
         starting |= which[index]
-    for index in range(0 if starting else len(which)):
-        if not 0 <= buffers.actions[index, 0] < buffers.masks.shape[2]:
-            return BAD_ACTION
     finished = 0
     for index in range(len(which)):
         world = day_at(days, index)
@@ -126,8 +123,14 @@ class DispatchSimulator(Simulator):
         self._bind()
 
     def _bind(self) -> None:
-        arrays = self.days, self.candidates, self.buffers, self._starting
-        self.advance = bind(_step, *arrays, self.task.reward == "delay")
+        super()._bind()
+        self._start = self._stepper(slice(None))
+
+    def _stepper(self, worlds: slice) -> Callable[[], int]:
+        network, *rows, route = self.days
+        days = Days._make([network, *(array[worlds] for array in rows), route.copy()])
+        arrays = days, self.candidates[worlds], self.buffers.of(worlds), self._starting[worlds]
+        return bind(_step, *arrays, self.task.reward == "delay")
 
     def episodes(self) -> tuple[Array, Array]:
         return self._episodes[:, 0], self._episodes[:, 1]
@@ -145,7 +148,7 @@ class DispatchSimulator(Simulator):
             loading.load(self.days, index, self.placed[index], self.task.conditions, noise)
         if which.any():
             self._starting[:] = which
-            self.advance()
+            self._start()
             self._starting[:] = False
 
     def _reseed(self, seeds: Array) -> None:

@@ -11,7 +11,7 @@ from couriergym.envs.simulator import Columns
 from couriergym.world.actions import NUM_ACTIONS, NUM_EXITS, CourierStatus
 from couriergym.world.city import NONE, CityKind, travel_time
 from couriergym.world.compiled import Array, Record, inlined
-from couriergym.world.courier_seat import is_allowed, time_via
+from couriergym.world.courier_seat import time_via
 from couriergym.world.setting import Setting
 from couriergym.world.state import World
 
@@ -68,8 +68,9 @@ def make_sight(setting: Setting, is_fleet: bool) -> Sight:
 def observe(world: World, sight: Sight, observations: Array, masks: Array) -> None:
     for index in range(len(world.couriers)):
         courier = world.couriers[index]
+        allowed = courier.allowed
         for action in range(NUM_ACTIONS):
-            masks[index, action] = is_allowed(courier, action)
+            masks[index, action] = (allowed >> action) & 1
         _see_self(world, sight, courier, observations[index])
         if world.network.kind == CityKind.ROADS:
             _see_exits(world, sight, courier, observations[index])

@@ -1,11 +1,11 @@
 """The broker's seat as a simulator: one offer at a time, for one shipment after another."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from couriergym.envs.simulator import BAD_ACTION, Buffers, Simulator
+from couriergym.envs.simulator import Buffers, Simulator
 from couriergym.errors import InputError, check_number
 from couriergym.world.chance import stream, uniform
 from couriergym.world.compiled import Array, Record, bind, inlined, kernel, record
@@ -130,9 +130,6 @@ def _observe(book: Book, desk: Record, offers: Array, seen: Array) -> None:
 
 @kernel
 def _step(book: Book, desks: Array, offers: Array, buffers: Buffers) -> int:
-    for index in range(len(desks)):
-        if not TAKE <= buffers.actions[index, 0] <= DECLINE:
-            return BAD_ACTION
     finished = 0
     for index in range(len(desks)):
         desk, seen, saving = desks[index], buffers.observations[index, 0], 0.0
@@ -209,9 +206,13 @@ class OffersSimulator(Simulator):
         self._bind()
 
     def _bind(self) -> None:
+        super()._bind()
         arrays = self.task.book, self.desks, self.offers, self.buffers
-        self.advance = bind(_step, *arrays)
         self._start = bind(_restart, *arrays, self._which, self.task.num_shipments)
+
+    def _stepper(self, worlds: slice) -> Callable[[], int]:
+        rows = self.desks[worlds], self.offers[worlds], self.buffers.of(worlds)
+        return bind(_step, self.task.book, *rows)
 
     def on_the_table(self) -> tuple[Array, Array, Array]:
         """Each world's order, and its present offer's time and rate."""

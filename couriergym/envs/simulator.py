@@ -1,6 +1,7 @@
 """What every view, learner and evaluator steps: a batch of worlds behind a few arrays."""
 
 import dataclasses
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,15 +9,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from couriergym.envs.cores import share_out, side_by_side
 from couriergym.errors import InputError, check_number
-from couriergym.world.compiled import Array
+from couriergym.world.compiled import Array, bind, kernel
 
 if TYPE_CHECKING:
     from couriergym.envs.tasks import Task
 
 MAX_WORLDS = 1 << 20
 MAX_AGENT_ROWS = 1 << 24
-BAD_ACTION = -1
 
 Columns = Mapping[str, tuple[float, float]]  # each observation column's name and bounds
 
@@ -32,6 +33,17 @@ class Buffers(NamedTuple):
     terminated: Array  # bool[worlds]
     truncated: Array  # bool[worlds]
 
+    def of(self, worlds: slice) -> "Buffers":
+        return Buffers(*(array[worlds] for array in self))
+
+
+@kernel
+def _all_below(numbers: Array, limit: Any) -> bool:
+    largest = np.uint64(0)
+    for index in range(len(numbers)):
+        largest = max(largest, numbers[index])
+    return largest < limit
+
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Snapshot:
@@ -46,8 +58,9 @@ class Simulator(ABC):
     """A finished world stands still, earning nothing, until it is restarted."""
 
     seat: str  # whose decisions the actions are
-    # Steps on `buffers.actions`. Returns how many worlds are finished, or BAD_ACTION having
-    # changed nothing. An attribute, so that it can be compiled code with no Python in between.
+    uses_cores = True  # whether a large batch may be stepped in several threads
+    # Steps on `buffers.actions`, unchecked, and returns how many worlds are finished. An
+    # attribute, so that it can be compiled code with no Python in between.
     advance: Callable[[], int]
 
     def __init__(
@@ -96,6 +109,26 @@ class Simulator(ABC):
 
     def step(self, actions: Any) -> int:
         """Take one action per agent, and return how many worlds are finished."""
+        self._take(actions)
+        return self.advance()
+
+    def step_and_copy(self, actions: Any) -> tuple[int, list[Array]]:
+        """As `step`, with a copy of every buffer but the actions."""
+        self._take(actions)
+        outputs = self.buffers[1:]
+        if len(self._shares) == 1:
+            return self.advance(), [array.copy() for array in outputs]
+        copies = [np.empty_like(array) for array in outputs]
+
+        def run(worlds: slice, advance: Callable[[], int]) -> int:
+            finished = advance()
+            for copy, array in zip(copies, outputs, strict=True):
+                copy[worlds] = array[worlds]  # another core would take as long as half the step
+            return finished
+
+        return sum(side_by_side([functools.partial(run, *share) for share in self._shares])), copies
+
+    def _take(self, actions: Any) -> None:
         self.require_started()
         try:
             given = np.asarray(actions)
@@ -111,10 +144,8 @@ class Simulator(ABC):
         if given.dtype.kind not in "iu":
             raise self.bad_action(given.ravel()[:1].tolist()[0])
         slots[:] = given
-        finished = self.advance()
-        if finished == BAD_ACTION:
+        if not self._actions_exist():
             raise self.bad_action(given[(given < 0) | (given >= self.num_actions)][0].item())
-        return finished
 
     def first_scores(self) -> dict[str, float]:
         return {name: values[0].item() for name, values in self.scores().items()}
@@ -155,8 +186,18 @@ class Simulator(ABC):
     def _reseed(self, seeds: Array) -> None: ...
 
     @abstractmethod
+    def _stepper(self, worlds: slice) -> Callable[[], int]:
+        """`advance` for these worlds alone. It writes to nothing that another's does."""
+
     def _bind(self) -> None:
-        """Set `advance`, and any other kernel fixed to this simulator's arrays."""
+        """Fix the kernels to this simulator's arrays."""
+        unsigned = self.buffers.actions.reshape(-1).view(np.uint64)  # makes a negative one huge
+        self._actions_exist = bind(_all_below, unsigned, np.uint64(self.num_actions))
+        work = self.num_agents * len(self.columns) if self.uses_cores else 0
+        shares = share_out(self.num_worlds, work)
+        steppers = [self._stepper(worlds) for worlds in shares]
+        self._shares = list(zip(shares, steppers, strict=True))
+        self.advance = steppers[0] if len(steppers) == 1 else lambda: sum(side_by_side(steppers))
 
     @abstractmethod
     def restart(self, which: Array) -> None:
@@ -197,7 +238,8 @@ class Simulator(ABC):
         return self.num_worlds, tuple(self.columns), self.task.fingerprint
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not callable(value)}
+        unbound = {name: value for name, value in vars(self).items() if not callable(value)}
+        return unbound | {"_shares": []}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

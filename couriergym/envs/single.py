@@ -43,18 +43,16 @@ class SingleEnv(GymnasiumView, gymnasium.Env[Array, Any]):
         if not self._playing:
             raise ResetNeeded("no episode is in play; call reset() first")
         simulator = self.simulator
-        if self._is_fleet:
+        try:
+            number = -1 if self._is_fleet else operator.index(action)
+        except TypeError:
+            number = -1
+        if 0 <= number < simulator.num_actions:
+            self._actions[0] = number
+            finished = simulator.advance()
+        else:  # this way takes any other form, or says what is wrong with it
             finished = simulator.step(action)
-            reward = sum(self._rewards[0].tolist())
-        else:
-            try:
-                self._actions[0] = operator.index(action)
-                finished = simulator.advance()
-            except (TypeError, OverflowError):
-                finished = -1
-            if finished < 0:  # the checked path takes it, or says what is wrong with it
-                finished = simulator.step(action)
-            reward = self._rewards.item()
+        reward = sum(self._rewards[0].tolist()) if self._is_fleet else self._rewards.item()
         info = {"action_mask": self._mask.copy(), "elapsed": self._elapsed.item()}
         if finished:
             self._playing = False

@@ -66,17 +66,21 @@ class NativeVectorEnv(GymnasiumView, VectorEnv[Array, Array, Array]):
         return which
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        simulator, buffers = self.simulator, self.simulator.buffers
+        simulator, mode = self.simulator, self.autoreset_mode
         ended_before = simulator.finished if self._any_finished else None
-        self._any_finished = simulator.step(actions) > 0
-        if ended_before is not None and self.autoreset_mode is AutoresetMode.NEXT_STEP:
-            simulator.restart(ended_before)
-        rewards = buffers.rewards.sum(1) if simulator.num_agents > 1 else buffers.rewards.flatten()
-        terminated, truncated = buffers.terminated.copy(), buffers.truncated.copy()
-        final = {}
-        if self._any_finished and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            final = self._restart_finished()
-        return self._observations(), rewards, terminated, truncated, self._info() | final
+        finished, outputs = simulator.step_and_copy(actions)
+        observations, masks, rewards, elapsed, terminated, truncated = outputs
+        self._any_finished = finished > 0
+        seen, info = self._shaped(observations, masks, elapsed)
+        if ended_before is not None and mode is AutoresetMode.NEXT_STEP:
+            terminated[ended_before] = truncated[ended_before] = False
+            self._restart(ended_before, observations, masks)
+        elif finished and mode is AutoresetMode.SAME_STEP:
+            ended = simulator.finished
+            info |= self._final(ended, seen, info)
+            self._restart(ended, observations, masks)
+        rewards = rewards.sum(1) if simulator.num_agents > 1 else rewards.ravel()
+        return seen, rewards, terminated, truncated, info
 
     def render(self) -> tuple[Any, ...] | None:
         """A frame for each environment. A window shows the first few."""
@@ -99,24 +103,28 @@ class NativeVectorEnv(GymnasiumView, VectorEnv[Array, Array, Array]):
 
     def _resume(self) -> tuple[Array, dict[str, Any]]:
         self._any_finished = bool(self.simulator.finished.any())
-        return self._observations(), self._info()
+        buffers = self.simulator.buffers
+        return self._shaped(*map(np.copy, (buffers.observations, buffers.masks, buffers.elapsed)))
 
-    def _restart_finished(self) -> dict[str, Any]:
-        ended, observations = self.simulator.finished, self._observations()
+    def _restart(self, which: Array, observations: Array, masks: Array) -> None:
+        self.simulator.restart(which)
+        rows, buffers = np.flatnonzero(which), self.simulator.buffers
+        observations[rows], masks[rows] = buffers.observations[rows], buffers.masks[rows]
+
+    def _final(self, ended: Array, observations: Array, info: dict[str, Any]) -> dict[str, Any]:
         last = np.full(self.num_envs, None, object)
         for index in np.flatnonzero(ended):
-            last[index] = observations[index]
-        info = self._info() | {"_action_mask": ended.copy(), "_elapsed": ended.copy()}
-        self.simulator.restart(ended)
-        return {"final_obs": last, "_final_obs": ended, "final_info": info, "_final_info": ended}
+            last[index] = observations[index].copy()
+        kept = {key: (ended if key.startswith("_") else info[key]).copy() for key in info}
+        return {"final_obs": last, "_final_obs": ended, "final_info": kept, "_final_info": ended}
 
-    def _observations(self) -> Array:
-        return self.simulator.buffers.observations.reshape(self.num_envs, -1).copy()
-
-    def _info(self) -> dict[str, Any]:
-        return {
-            "action_mask": self.action_masks(),
+    def _shaped(
+        self, observations: Array, masks: Array, elapsed: Array
+    ) -> tuple[Array, dict[str, Any]]:
+        """Views of a simulator's arrays, as observations and info."""
+        return observations.reshape(self.num_envs, -1), {
+            "action_mask": masks if self.simulator.task.is_fleet else masks[:, 0],
             "_action_mask": self._everywhere.copy(),
-            "elapsed": self.simulator.buffers.elapsed.copy(),
+            "elapsed": elapsed,
             "_elapsed": self._everywhere.copy(),
         }

@@ -8,12 +8,13 @@ from couriergym.world.compiled import Array, Record, inlined, record
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _BUCKETS_PER_OUTCOME = 8
+_TICKETS = 1 << 53  # as many as `uniform` has values
 
-# Indexed search: bucket b of n starts at the first outcome that a uniform draw of b/n can reach.
+# Indexed search: each outcome has a run of tickets, and each bucket an equal share of them.
 LOTTERY = record(
-    start=np.int32,  # per bucket
-    outcome=np.int32,  # per outcome
-    cumulative=np.float64,  # per outcome
+    start=np.uint32,  # per bucket: the outcome that has its first ticket
+    outcome=np.uint32,  # per outcome
+    end=np.int64,  # per outcome: the next one's first ticket
 )
 
 
@@ -31,18 +32,23 @@ def stream(seed: Any, number: int) -> Any:
 
 
 @inlined
+def _ticket(source: Record) -> Any:
+    source.random += _GOLDEN
+    return np.int64(scramble(source.random) >> np.uint64(11))
+
+
+@inlined
 def uniform(source: Record) -> float:
     """A draw from [0, 1)."""
-    source.random += _GOLDEN
-    return float(np.int64(scramble(source.random) >> np.uint64(11))) * 2.0**-53
+    return float(_ticket(source)) * (1 / _TICKETS)
 
 
 @inlined
 def draw(lottery: Array, source: Record) -> int:
-    value = uniform(source)
-    index = lottery[int(value * len(lottery))].start
-    while lottery[index].cumulative <= value:
-        index += 1
+    ticket = _ticket(source)
+    index = lottery[np.uint64((ticket >> 21) * len(lottery)) >> np.uint64(32)].start
+    while lottery[index].end <= ticket:
+        index = np.uint32(index + 1)
     return lottery[index].outcome
 
 
@@ -56,7 +62,7 @@ def make_lottery(weights: Array) -> Array:
     lottery = np.zeros(buckets, LOTTERY)
     lottery["start"] = np.searchsorted(cumulative, np.arange(buckets) / buckets, side="right")
     lottery["outcome"][: len(outcomes)] = outcomes
-    lottery["cumulative"][: len(outcomes)] = cumulative
+    lottery["end"][: len(outcomes)] = np.ceil(cumulative * _TICKETS)
     return lottery
 
 

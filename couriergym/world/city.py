@@ -22,8 +22,9 @@ class CityKind(IntEnum):
 PLACE = record(
     x=np.float64,  # east: cells on a grid, otherwise metres
     y=np.float64,  # north
-    first_edge=np.int32,
+    first_edge=np.uint32,
     num_edges=np.int32,
+    open_exits=np.int32,  # a bit for each move that leads somewhere
     site=np.int32,  # on roads, the row of `times` that leads here; NONE if orders cannot
 )
 EDGE = record(

@@ -15,11 +15,11 @@ def list_choices(world: World, courier: Record) -> None:
     if courier.free_at > world.clock.now:
         courier.allowed = _STAY
         return
+    here = world.network.places[courier.place]
+    first_edge, open_exits = here.first_edge, here.open_exits
     if world.network.kind == CityKind.GRID:
-        first = world.network.places[courier.place].first_edge
         for move in range(NUM_EXITS):
-            is_wall = world.network.edges[first + move].head == NONE
-            courier.exits[move] = NONE if is_wall else first + move
+            courier.exits[move] = first_edge + move
     else:
         _rank_exits(world.network, courier)
     # Arithmetic, not branches: what a courier is doing is hard for a processor to guess.
@@ -31,8 +31,7 @@ def list_choices(world: World, courier: Record) -> None:
     )
     allowed += _PICK_UP * (arrived & (offered | (status == CourierStatus.FETCHING)))
     allowed += _DROP_OFF * (arrived & (status == CourierStatus.CARRYING))
-    for move in range(NUM_EXITS):
-        allowed += int(courier.exits[move] != NONE) << (FIRST_MOVE + move)
+    allowed += open_exits << FIRST_MOVE
     grounded = not world.rules.can_roam and status == CourierStatus.IDLE
     courier.allowed = _STAY if grounded else allowed
     if world.rules.autopilot:

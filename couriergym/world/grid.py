@@ -26,6 +26,7 @@ class GridCity(City):
 
         to_row, to_column = rows[:, None] + _ROW_STEPS, columns[:, None] + _COLUMN_STEPS
         inside = (to_row >= 0) & (to_row < size) & (to_column >= 0) & (to_column < size)
+        places["open_exits"] = inside @ (1 << np.arange(4))
         edges = np.zeros((size * size, 4), EDGE)
         edges["head"], edges["time"] = np.where(inside, to_row * size + to_column, NONE), 1
         edges["east"], edges["north"] = _COLUMN_STEPS, -_ROW_STEPS

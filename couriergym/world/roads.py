@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from tqdm import tqdm
 
 from couriergym.errors import InputError
+from couriergym.world.actions import NUM_EXITS
 from couriergym.world.city import EDGE, NONE, PLACE, City, CityKind, Network
 from couriergym.world.compiled import Array
 from couriergym.world.grid import default_map
@@ -35,6 +36,7 @@ class RoadCity(City):
         places["x"], places["y"] = streets.xy.T
         places["num_edges"] = np.bincount(streets.tail, minlength=len(places))
         places["first_edge"] = np.cumsum(places["num_edges"]) - places["num_edges"]
+        places["open_exits"] = (1 << places["num_edges"].clip(max=NUM_EXITS)) - 1
         places["site"] = NONE
 
         edges = np.zeros(streets.num_edges, EDGE)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import shortest_path
 
 from couriergym import make_task
 from couriergym.envs.policy import random_allowed
@@ -27,17 +28,29 @@ fleets = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
-@given(fleets, st.sampled_from([2, 3, 7, None]), st.integers(0, 2**40))
-def test_the_world_stays_consistent(chosen, size, seed):
-    where = ("GridFleet-v0", {"size": size}) if size else ("RoadFleet-v0", {"city": TOWN})
+def shortest_times(network):
+    """Between all places, from the edges alone."""
+    tails = np.arange(len(network.places)).repeat(network.places["num_edges"])
+    roads = network.edges["head"] >= 0
+    times = np.full((len(network.places),) * 2, np.inf)
+    np.minimum.at(times, (tails[roads], network.edges["head"][roads]), network.edges["time"][roads])
+    return shortest_path(times)
+
+
+@settings(max_examples=80, deadline=None, derandomize=True)
+@given(fleets, st.sampled_from([2, 3, 7, None]), st.booleans(), st.integers(0, 2**40))
+def test_the_world_stays_consistent(chosen, size, lone, seed):
+    name, where = ("Grid", {"size": size}) if size else ("Road", {"city": TOWN})
+    if lone:
+        chosen = {key: value for key, value in chosen.items() if key != "num_couriers"}
     events_only = {"move": 0, "idle_move": 0}
-    task = make_task(where[0], **where[1], **chosen, rewards=events_only)
+    task = make_task(name + ("-v0" if lone else "Fleet-v0"), **where, **chosen, rewards=events_only)
     simulator, rule, generator = task.simulator(3), Rule(), np.random.default_rng(seed)
     simulator.reset(seed)
     rule.start(simulator, 0)
     worlds, buffers, table = simulator.worlds, simulator.buffers, task.setting.rewards
     low, high = np.array(list(simulator.columns.values())).T
+    shortest = shortest_times(worlds.network)
     earned, ticks, forbidden = np.zeros(3), np.zeros(3), np.zeros(3)
     while not simulator.finished.all():
         shape = buffers.actions.shape
@@ -49,14 +62,19 @@ def test_the_world_stays_consistent(chosen, size, seed):
         actions = np.choose(generator.choice(3, shape, p=[0.7, 0.2, 0.1]), options)
         legal = np.take_along_axis(buffers.masks, actions[..., None], 2)[..., 0]
         forbidden += (legal == 0).sum(1) * ~simulator.finished
+        before = worlds.couriers.copy()
         simulator.step(actions)
+        quickest = shortest[before["place"], worlds.couriers["place"]]
+        assert (worlds.couriers["free_at"] - before["free_at"] >= quickest).all()
         earned, ticks = earned + buffers.rewards.sum(1), ticks + buffers.elapsed
 
         tallies, statuses = worlds.tallies, worlds.orders["status"]
         live = (statuses != OrderStatus.GONE).sum(1)
         assert (tallies["placed"] == tallies["delivered"] + tallies["lost"] + live).all()
         for held, holder in zip(list(OrderStatus)[2:], list(CourierStatus)[1:], strict=True):
-            assert ((statuses == held).sum(1) == (worlds.couriers["status"] == holder).sum(1)).all()
+            world, courier = (worlds.couriers["status"] == holder).nonzero()
+            holdings = zip(world, worlds.couriers["order"][world, courier], strict=True)
+            assert sorted(holdings) == list(zip(*(statuses == held).nonzero(), strict=True))
         assert buffers.masks.any(axis=2).all()
         assert ((low <= buffers.observations) & (buffers.observations <= high)).all()
 
@@ -70,6 +88,25 @@ def test_the_world_stays_consistent(chosen, size, seed):
         - tallies["lost"] * task.setting.lost_penalty
     )
     assert simulator.scores()["return"] == pytest.approx(earned)
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(fleets, st.sampled_from([3, None]), st.integers(0, 2**40))
+def test_travel_is_charged_for_the_time_that_it_takes(chosen, size, seed):
+    name, where = ("GridFleet-v0", {"size": size}) if size else ("RoadFleet-v0", {"city": TOWN})
+    travel_only = dict.fromkeys(("pick_up", "drop_off", "reject", "forbidden"), 0)
+    chosen = chosen | {"autopilot": False, "lost_penalty": 0, "rewards": travel_only}
+    task, generator = make_task(name, **where, **chosen), np.random.default_rng(seed)
+    simulator, setting, owed = task.simulator(), task.setting, 0.0
+    simulator.reset(seed)
+    couriers = simulator.worlds.couriers[0]
+    while not simulator.finished.all():
+        before = couriers.copy()
+        simulator.step(random_allowed(simulator.buffers.masks, generator))
+        ends = np.minimum(couriers["free_at"], setting.horizon * setting.tick)
+        ticks = (ends - before["free_at"]) / setting.tick * (couriers["place"] != before["place"])
+        owed += ticks @ np.where(before["status"] == CourierStatus.IDLE, -0.1, -1)
+    assert simulator.scores()["return"] == pytest.approx([owed])
 
 
 @pytest.mark.parametrize(("couriers", "orders"), [(1, 1), (3, 9), (9, 3), (12, 12)])
