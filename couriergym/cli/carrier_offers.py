@@ -2,15 +2,14 @@
 
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
-from couriergym.cli.arguments import Commands, add_command
-from couriergym.cli.forecasting import add_fit, read_fit_options
+from couriergym.cli.arguments import Commands
+from couriergym.cli.forecasting import add_fit, add_prediction, add_steps, read_fit_options
 
 
 def add_commands(commands: Commands) -> None:
-    summary = "forecast carriers' offers for shipments"
-    parser = commands.add_parser("offers", help=summary, description=summary)
-    steps = parser.add_subparsers(required=True, metavar="STEP")
+    steps = add_steps(commands, "offers", "forecast carriers' offers for shipments")
 
     summary = "learn the number and rates of offers, and score them on later shipments"
     log = "a folder with orders.csv, offers.csv and perhaps places.csv, or the word synthetic"
@@ -18,21 +17,18 @@ def add_commands(commands: Commands) -> None:
     fit.add_argument("--regions", type=int, default=20, metavar="K", help="default: 20")
 
     summary = "tell new orders' offers, and the rates worth taking"
-    predict = add_command(steps, "predict", summary, _predict)
-    predict.add_argument("folder", type=Path, metavar="DIR", help="what `offers fit` wrote")
+    predict = add_prediction(steps, "predict", summary, _predict)
     predict.add_argument("orders", type=Path, metavar="ORDERS", help="laid out like orders.csv")
-    predict.add_argument("--out", type=Path, metavar="FILE.csv", help="default: print")
 
 
 def _fit(arguments: Namespace) -> None:
     from couriergym.forecast import offers
 
     options = read_fit_options(arguments)
-    print(offers.fit(str(arguments.log), regions=arguments.regions, **options).report)
+    print(offers.fit(arguments.log, regions=arguments.regions, **options).report)
 
 
-def _predict(arguments: Namespace) -> None:
+def _predict(arguments: Namespace) -> Any:
     from couriergym.forecast import offers
-    from couriergym.forecast.saving import write_table
 
-    write_table(offers.load(arguments.folder).predict(arguments.orders), arguments.out)
+    return offers.load(arguments.folder).predict(arguments.orders, arguments.day_first)

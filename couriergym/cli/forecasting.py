@@ -1,10 +1,19 @@
-"""The `fit` step, which every forecasting command has."""
+"""The `fit` and `predict` steps, which the forecasting commands share."""
 
+import contextlib
+import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from couriergym.cli.arguments import Commands, add_columns, add_command, read_columns
+from couriergym.errors import InputError
+
+
+def add_steps(commands: Commands, name: str, summary: str) -> Commands:
+    parser = commands.add_parser(name, help=summary, description=summary)
+    return parser.add_subparsers(required=True, metavar="STEP")
 
 
 def add_fit(
@@ -15,12 +24,7 @@ def add_fit(
     log: str = "a table of orders, a day's folder or a folder of days",
 ) -> ArgumentParser:
     parser = add_command(steps, "fit", summary, run)
-    parser.add_argument(
-        "log",
-        type=Path,
-        metavar="LOG",
-        help=log,
-    )
+    parser.add_argument("log", metavar="LOG", help=log)
     add_columns(parser)
     if features:
         parser.add_argument(
@@ -30,7 +34,7 @@ def add_fit(
             metavar="NAME",
             help="another column that is known when an order is placed; * matches anything",
         )
-    parser.add_argument("--day-first", action=BooleanOptionalAction, help="in dates like 01/02/24")
+    _add_day_first(parser)
     parser.add_argument("--time-zone", metavar="ZONE", help="the local one, like Europe/Berlin")
     parser.add_argument("--time-unit", metavar="UNIT", help="of times that are plain numbers")
     parser.add_argument("--seed", type=int, default=0, metavar="S")
@@ -44,3 +48,31 @@ def read_fit_options(arguments: Namespace) -> dict[str, Any]:
     options = {name: getattr(arguments, name) for name in names}
     features = {"features": arguments.feature} if "feature" in arguments else {}
     return options | features | {"columns": read_columns(arguments.column)}
+
+
+def add_prediction(
+    steps: Commands, name: str, summary: str, predict: Callable[[Namespace], Any]
+) -> ArgumentParser:
+    """A step that prints the table that `predict` returns, or writes it to a new file."""
+
+    def run(arguments: Namespace) -> None:
+        from couriergym.data import files
+
+        out = arguments.out and arguments.out.expanduser()
+        if out and out.exists():
+            raise InputError(f"{out} already exists; choose another file, or remove it")
+        table = predict(arguments)
+        if out:
+            out.parent.mkdir(parents=True, exist_ok=True)
+        with files.whole_file(out) if out else contextlib.nullcontext(sys.stdout) as file:
+            files.write_rows(file, table, table.itertuples(index=False, name=None))
+
+    parser = add_command(steps, name, summary, run)
+    parser.add_argument("folder", type=Path, metavar="DIR", help="what `fit` wrote")
+    _add_day_first(parser)
+    parser.add_argument("--out", type=Path, metavar="FILE.csv", help="default: print")
+    return parser
+
+
+def _add_day_first(parser: ArgumentParser) -> None:
+    parser.add_argument("--day-first", action=BooleanOptionalAction, help="in dates like 01/02/24")

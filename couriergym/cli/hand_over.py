@@ -2,31 +2,25 @@
 
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
-from couriergym.cli.arguments import Commands, add_columns, add_command, read_columns
-from couriergym.cli.forecasting import add_fit, read_fit_options
+from couriergym.cli.arguments import Commands, add_columns, read_columns
+from couriergym.cli.forecasting import add_fit, add_prediction, add_steps, read_fit_options
 
 
 def add_commands(commands: Commands) -> None:
-    steps = _add_steps(commands, "handover", "forecast the time at the door from the address")
+    steps = add_steps(commands, "handover", "forecast the time at the door from the address")
     fit = add_fit(steps, "learn hand-over times, and score them on later orders", _fit, False)
     meaning = "the most steps of training; fewer are quicker"
     fit.add_argument("--lstm-steps", type=int, metavar="N", help=meaning)
 
-    predict = add_command(steps, "predict", "tell the minutes at each order's door", _predict)
-    predict.add_argument("folder", type=Path, metavar="DIR", help="what `handover fit` wrote")
+    predict = add_prediction(steps, "predict", "tell the minutes at each order's door", _predict)
     predict.add_argument("orders", type=Path, metavar="ORDERS", help="a table with addresses")
     add_columns(predict)
     predict.add_argument("--model", default="selected", help="any in metrics.csv")
-    predict.add_argument("--out", type=Path, metavar="FILE.csv", help="default: print")
 
-    steps = _add_steps(commands, "preparation", "forecast kitchens' times, for dispatchers")
+    steps = add_steps(commands, "preparation", "forecast kitchens' times, for dispatchers")
     add_fit(steps, "learn preparation times by restaurant and hour", _fit_preparation, False)
-
-
-def _add_steps(commands: Commands, name: str, summary: str) -> Commands:
-    parser = commands.add_parser(name, help=summary, description=summary)
-    return parser.add_subparsers(required=True, metavar="STEP")
 
 
 def _fit(arguments: Namespace) -> None:
@@ -36,14 +30,11 @@ def _fit(arguments: Namespace) -> None:
     print(handover.fit(arguments.log, **steps, **read_fit_options(arguments)).report)
 
 
-def _predict(arguments: Namespace) -> None:
+def _predict(arguments: Namespace) -> Any:
     from couriergym.forecast import handover
-    from couriergym.forecast.saving import require_new_file, write_table
 
-    if arguments.out is not None:
-        require_new_file(arguments.out)
     model, columns = handover.load(arguments.folder), read_columns(arguments.column)
-    write_table(model.predict_table(arguments.orders, columns, arguments.model), arguments.out)
+    return model.predict_table(arguments.orders, columns, arguments.model, arguments.day_first)
 
 
 def _fit_preparation(arguments: Namespace) -> None:

@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from couriergym.cli.arguments import Commands, add_columns, add_command, read_columns
+from couriergym.cli.forecasting import add_steps
 from couriergym.errors import InputError
 
 
 def add_commands(commands: Commands) -> None:
-    summary = "find the smallest tip that gets an order there on time"
-    parser = commands.add_parser("tips", help=summary, description=summary)
-    steps = parser.add_subparsers(required=True, metavar="STEP")
+    steps = add_steps(commands, "tips", "find the smallest tip that gets an order there on time")
 
     fit = add_command(steps, "fit", "simulate lunches, fit advisers and check their advice", _fit)
     fit.argument_default = SUPPRESS  # so that defaults stand once, in the Python functions

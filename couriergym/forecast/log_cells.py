@@ -3,47 +3,59 @@
 from __future__ import annotations
 
 import calendar
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from couriergym.data.logged_day import OTHER_CLOCK_SECONDS
 from couriergym.data.table_numbers import CURRENCY_SIGN, parse_numbers
 from couriergym.data.tables import NO_NUMBER, Table
-from couriergym.data.timeline import Timeline, TimeOptions, read_timeline
 from couriergym.forecast.columns import COLUMNS
 from couriergym.world.streets import Floats
 
 MOSTLY = 0.9
-_WEEKDAYS = {
+LARGEST = 1e30  # trees work in 32 bits
+WEEKDAYS = {
     name.lower(): number
     for names in (calendar.day_name, calendar.day_abbr, "01234567")
     for number, name in enumerate(names)
-}
+} | {"tues": 1, "weds": 2, "thur": 3, "thurs": 3}
 
 
-def read_cells(table: Table, name: str, notes: list[str]) -> Any:
-    """A column that is neither a time nor a date: text, or numbers with NaN for blanks."""
+def read_cells(table: Table, name: str, is_named: bool, notes: list[str]) -> Any:
+    """A column that is neither a time nor a date: text, or numbers with NaN for blanks.
+
+    Unless the user named it, a heading such as "Items" or "Day" may only look like ours.
+    """
     kind = COLUMNS[name].kind
     if kind == "text":
         return table.ids(name, allow_blank=True)
     if kind == "weekday":
-        texts = pd.Series(table.text(name, allow_blank=True))
-        return texts.str.lower().map(_WEEKDAYS).to_numpy(float)
+        return _weekdays(table, name, notes)
+    if kind in ("number", "money", "hour") and not (is_named or holds_numbers(table, name)):
+        notes.append(f"'{table.headings[name]}' is not used: it does not hold numbers.")
+        return np.full(len(table), np.nan)
     if kind == "hour":
-        return table.numbers(name, 0, 48, allow_blank=True) % 24
-    table = _without_words(table, name, notes)
-    return table.money(name, -np.inf) if kind == "money" else table.numbers(name, allow_blank=True)
+        return without_words(table, name, notes).numbers(name, 0, 48, allow_blank=True) % 24
+    return read_amounts(table, name, notes)
 
 
-def read_feature(table: Table, name: str, is_number: bool | None, notes: list[str]) -> Any:
-    """A user's own column: numbers if it mostly holds them or `is_number` says so, or else text."""
-    if holds_numbers(table, name) if is_number is None else is_number:
-        return _without_words(table, name, notes).money(name, -np.inf)
-    return table.ids(name, allow_blank=True)
+def read_amounts(table: Table, name: str, notes: list[str]) -> Floats:
+    amounts = without_words(table, name, notes).money(name, -np.inf)
+    table.refuse(name, np.abs(amounts) > LARGEST, f"is over {LARGEST:g} in size")
+    return amounts
+
+
+def _weekdays(table: Table, name: str, notes: list[str]) -> Floats:
+    texts = pd.Series(table.text(name, allow_blank=True)).str.lower()
+    days = texts.str.replace(r"\.0?$", "", regex=True).map(WEEKDAYS).to_numpy(float)
+    odd = np.isnan(days) & ~texts.isin(NO_NUMBER).to_numpy()
+    if odd.mean() > 1 - MOSTLY:  # days of the month, say, whose first seven are no weekdays
+        notes.append(f"'{table.headings[name]}' is not used: it does not hold English weekdays.")
+        return days * np.nan
+    notes += table.rows_note(odd, f"have no weekday in '{table.headings[name]}'")
+    return days
 
 
 def holds_numbers(table: Table, name: str) -> bool:
@@ -55,44 +67,7 @@ def holds_numbers(table: Table, name: str) -> bool:
     return bool((readings[0] | readings[1]).sum() >= MOSTLY * len(given))
 
 
-def read_times(
-    table: Table, names: Sequence[str], options: TimeOptions, notes: list[str]
-) -> tuple[dict[str, Floats], Timeline | None]:
-    """Seconds from the timeline's start. A row that lacks the first of `names` has no times."""
-    for name in names:
-        table = _without_words(table, name, notes, zero_too=True)
-    given = {name: rows for name in names if (rows := _given(table, name)).any()}
-    if not given:
-        return {}, None
-    first, *later = given
-    timed = table.only(given[first])
-    timed = replace(  # the timeline hangs everything on `placed_at`, which a log may lack
-        timed,
-        cells=timed.cells.assign(placed_at=timed.cells[first]),
-        headings={**timed.headings, "placed_at": timed.headings[first]},
-    )
-    timeline = read_timeline(timed, later, None, options)
-    notes += table.rows_note(~given[first], f"have no {first}, so their times are not used")
-    times = {}
-    for name, seconds in timeline.seconds.items():
-        name = first if name == "placed_at" else name
-        if np.nanmedian(seconds - timeline.seconds["placed_at"]) < -OTHER_CLOCK_SECONDS:
-            notes.append(
-                f"'{table.headings[name]}' is not used: it is usually long before "
-                f"'{table.headings[first]}', as on another clock."
-            )
-            continue
-        times[name] = np.full(len(table), np.nan)
-        times[name][given[first]] = seconds
-    return times, timeline
-
-
-def _given(table: Table, name: str) -> Any:
-    cells = table.cells[name]
-    return (cells.notna() & (cells != "")).to_numpy(bool)
-
-
-def _without_words(table: Table, name: str, notes: list[str], zero_too: bool = False) -> Table:
+def without_words(table: Table, name: str, notes: list[str], zero_too: bool = False) -> Table:
     """Blank the odd "nc" or "cancelled", and the 0 that stands for none among epoch times."""
     cells = table.cells[name]
     if pd.api.types.is_datetime64_any_dtype(cells):

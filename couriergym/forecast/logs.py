@@ -2,44 +2,28 @@
 
 from __future__ import annotations
 
-import datetime
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from couriergym.data.files import PathLike
-from couriergym.data.headings import EXTRA, matching_headings, plain_name
 from couriergym.data.order_log import TERMS_FILE, read_terms
-from couriergym.data.table_files import find_table
-from couriergym.data.tables import Table, read_table
-from couriergym.data.timeline import TimeOptions
+from couriergym.data.table_files import MAX_ROWS, find_table
+from couriergym.data.tables import Table
 from couriergym.errors import InputError
 from couriergym.forecast.columns import COLUMNS
-from couriergym.forecast.log_cells import holds_numbers, read_cells, read_feature, read_times
-from couriergym.forecast.places import Complain, to_metres
-from couriergym.world.day import DAY, HOUR
+from couriergym.forecast.log_cells import read_cells
+from couriergym.forecast.log_features import read_features
+from couriergym.forecast.log_times import add_dates, add_times
+from couriergym.forecast.places import Complain, locate
+from couriergym.forecast.reading import Reading
 from couriergym.world.streets import Floats
 
-MAX_ROWS = 20_000_000
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How to read a log. Save `Log.reading` with a model, and read new orders with it."""
-
-    columns: Mapping[str, str] = field(default_factory=dict)  # our name -> the file's heading
-    features: Sequence[str] = ()  # further headings; `*` matches anything
-    day_first: bool | None = None
-    time_zone: str | None = None
-    time_unit: str | None = None
-    # Settled by the first log read, so that later ones mean the same.
-    numeric: Mapping[str, bool] | None = None  # each feature's heading -> is it a number
-    clock: str | None = None  # the zone in which hours and weekdays are told
-    origin: Sequence[float] | None = None  # the latitude and longitude of x = y = 0
+_OF_AN_ITEM = ["item_type", "items", "order_value"]
 
 
 @dataclass(frozen=True)
@@ -71,6 +55,11 @@ class Log:
             return self.rows[column].to_numpy(object) if column in self else _no_text(len(self))
         return self.rows[column].to_numpy() if column in self else np.full(len(self), np.nan)
 
+    @property
+    def ids(self) -> np.ndarray:
+        """Each row's `order_id`, or else its number."""
+        return self["order_id"] if "order_id" in self else np.arange(1, len(self) + 1)
+
     def take(self, rows: np.ndarray) -> Log:
         """Some rows, by mask or by position."""
         return replace(
@@ -79,6 +68,18 @@ class Log:
             features=self.features.iloc[rows].reset_index(drop=True),
             at=None if self.at is None else self.at[rows],
         )
+
+    def without_repeats(self) -> Log:
+        """Each order once, though exports overlap or give each item a line.
+
+        A copy among the test orders would flatter the scores. Ids alone may start anew each day.
+        """
+        if "order_id" not in self or self.rows["order_id"].is_unique:
+            return self
+        of_order = self.rows.drop(columns=_OF_AN_ITEM, errors="ignore")
+        again = of_order.duplicated().to_numpy() & (self["order_id"] != "")
+        notes = [f"Left out: {again.sum():,} row(s) that repeat an order."] if again.any() else []
+        return replace(self.take(~again), notes=[*self.notes, *notes])
 
     def lacks(self, what: str) -> InputError:
         """The error for a log without `what`, such as "placed_at and delivered_at, or minutes"."""
@@ -114,16 +115,9 @@ def read_log(path: PathLike, wanted: Collection[str], reading: Reading | None = 
         rows=_joined([day.rows for day in days]),
         features=_joined([day.features for day in days]),
         at=np.concatenate(times) if len(times) == len(days) else None,
+        reading=reading,
         notes=[f"{len(days)} folders are read as one log.", *notes],
     )
-
-
-def local_time(at: Floats, clock: str | None) -> tuple[Floats, Floats]:
-    """The hour of the day and the weekday at these times."""
-    if clock is not None:
-        stamps = pd.to_datetime(at, unit="s", utc=True).tz_convert(clock).tz_localize(None)
-        at = (stamps.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    return at % DAY / HOUR, (at // DAY + 3) % 7  # 1970 began on a Thursday
 
 
 def _no_text(count: int) -> np.ndarray:
@@ -153,124 +147,34 @@ def _files(path: Path) -> list[Path]:
 
 def _read_file(path: Path, wanted: Collection[str], reading: Reading, day: int | None) -> Log:
     """`day` counts a folder's days, and is None for a file that was named itself."""
-    table = _open(path, reading)
+    table = reading.open(path)
     notes: list[str] = []
     kinds = {name: c.kind for name, c in COLUMNS.items() if name in wanted and name in table}
-    values = {}
-    for name in (name for name, kind in kinds.items() if kind not in ("time", "date")):
-        # A heading such as "Items" may only look like ours.
-        guessed = kinds[name] in ("number", "money", "hour") and name not in reading.columns
-        if guessed and not holds_numbers(table, name):
-            notes.append(f"'{table.headings[name]}' is not used: it does not hold numbers.")
-        else:
-            values[name] = read_cells(table, name, notes)
-    origin = to_metres(values, reading.origin, _complainer(table, notes))
-    reading = replace(reading, origin=origin)
+    times = [name for name, kind in kinds.items() if kind == "time"]
+    others = [name for name in kinds if name not in (*times, "date")]
+    values = _filled({n: read_cells(table, n, n in reading.columns, notes) for n in others})
+    features = read_features(table, reading, notes)
+    if not reading.is_settled:
+        headings = {name: table.headings[name] for name in (*times, *values)}
+        numeric = {heading: column.dtype != object for heading, column in features.items()}
+        reading = replace(reading, headings=headings, numeric=numeric)
+    reading = locate(values, reading, _complainer(table, notes))
 
     if (path.parent / TERMS_FILE).exists():
         day = day or 0
         reading = replace(reading, time_unit=reading.time_unit or read_terms(path.parent)[1])
     at = None
-    if names := [name for name, kind in kinds.items() if kind == "time"]:
-        at, reading = _add_times(table, names, values, reading, day, notes)
+    if times:
+        at, reading = add_times(table, times, values, reading, day, notes)
     elif "placed_at" in wanted and "date" in table:
-        at = _add_dates(table, values, reading)
-    features, reading = _features(table, reading, notes)
-    held = {n: v for n, v in values.items() if (v != "" if v.dtype == object else v == v).any()}
-    rows = pd.DataFrame(held, index=range(len(table)))
-    return Log(str(path), rows, features, at, reading, notes, table.unused_headings)
+        at, reading = add_dates(table, values, reading)
+    rows, own = (pd.DataFrame(each, range(len(table))) for each in (_filled(values), features))
+    reading = replace(reading, is_settled=True)
+    return Log(str(path), rows, own, at, reading, notes, table.unused_headings)
 
 
-def _add_times(
-    table: Table,
-    names: list[str],
-    values: dict[str, Floats],
-    reading: Reading,
-    day: int | None,
-    notes: list[str],
-) -> tuple[Floats | None, Reading]:
-    options = TimeOptions(reading.day_first, reading.time_zone, reading.time_unit)
-    times, timeline = read_times(table, names, options, notes)
-    if timeline is None:
-        return None, reading
-    first, start = next(iter(times)), timeline.start
-    if isinstance(start, datetime.datetime):
-        # Where the first log had no zone, only wall clocks compare.
-        is_first = reading.numeric is None
-        clock = str(start.tzinfo) if start.tzinfo and is_first else reading.clock
-        reading = replace(reading, clock=clock, day_first=timeline.day_first)
-        midnight = pd.Timestamp(start)
-        if not (start.tzinfo and clock):
-            midnight = midnight.tz_localize(None).tz_localize(clock or "UTC")
-        values |= {name: seconds + midnight.timestamp() for name, seconds in times.items()}
-        values["hour"], values["weekday"] = local_time(values[first], clock)
-    else:
-        values |= {name: seconds + (day or 0) * DAY for name, seconds in times.items()}
-        values["hour"] = values[first] % DAY / HOUR
-        # A lone file's times of day may come from many days, unless they count on past the first.
-        if day is None and np.nanmax(times[first]) < 2 * DAY:
-            return None, reading
-    notes += timeline.notes
-    return values[first], reading
-
-
-def _add_dates(table: Table, values: dict[str, Floats], reading: Reading) -> Floats | None:
-    """With nothing but its date, an order counts as placed at midnight."""
-    dates = table.times("date", day_first=reading.day_first, allow_blank=True)
-    if dates.kind not in ("date", "timestamp"):
-        return None
-    hour, values["weekday"] = local_time(dates.values, None)
-    values["placed_at"] = dates.values.round()
-    if dates.kind == "timestamp":
-        values["hour"] = hour
-    return values["placed_at"]
-
-
-def _open(path: Path, reading: Reading) -> Table:
-    known = {name: column.synonyms for name, column in COLUMNS.items()}
-    if reading.numeric is None:
-        return read_table(path, known, reading.columns, reading.features)
-    # New orders may use the log's headings or ours, and lack any of them.
-    for name, heading in reading.columns.items():
-        known = {
-            n: [s for s in others if plain_name(s) != plain_name(heading)]
-            for n, others in known.items()
-        }
-        known[name] = [heading]
-    return read_table(path, known, patterns=list(reading.numeric))
-
-
-def _features(table: Table, reading: Reading, notes: list[str]) -> tuple[pd.DataFrame, Reading]:
-    headings = [heading for name, heading in table.headings.items() if name.startswith(EXTRA)]
-    numeric: Mapping[str, bool | None] = reading.numeric or {}
-    if reading.numeric is None:
-        numeric = dict.fromkeys(_known_in_time(table, headings, reading.features, notes))
-    values = {}
-    for name, is_number in numeric.items():
-        if found := matching_headings(headings, name):
-            values[name] = read_feature(table, EXTRA + found[0], is_number, notes)
-    if reading.numeric is None:
-        reading = replace(reading, numeric={n: v.dtype != object for n, v in values.items()})
-    return pd.DataFrame(values, index=range(len(table))), reading
-
-
-def _known_in_time(
-    table: Table, headings: list[str], patterns: Sequence[str], notes: list[str]
-) -> list[str]:
-    """The headings that match, less those of our columns that only hindsight fills."""
-    late = {table.headings[n]: n for n, c in COLUMNS.items() if n in table and c.hindsight}
-    for pattern in patterns:
-        matches = matching_headings(headings, pattern)
-        if not matches:
-            table.require(pattern)
-        if set(matches) <= set(late):
-            raise InputError(
-                f"'{matches[0]}' ({late[matches[0]]}) is not known when an order is placed, "
-                "so it cannot be a feature."
-            )
-    if skipped := [heading for heading in headings if heading in late]:
-        notes.append(f"Not known when an order is placed, so no features: {', '.join(skipped)}.")
-    return [heading for heading in headings if heading not in late]
+def _filled(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {n: v for n, v in values.items() if (v != "" if v.dtype == object else v == v).any()}
 
 
 def _complainer(table: Table, notes: list[str]) -> Complain:

@@ -10,8 +10,9 @@ import pandas as pd
 from couriergym.data import files
 from couriergym.data.table_numbers import Texts
 from couriergym.envs.foresight import NewOrders
-from couriergym.errors import InputError
-from couriergym.forecast.logs import Reading, local_time, read_log
+from couriergym.forecast.log_times import local_time
+from couriergym.forecast.logs import read_log
+from couriergym.forecast.reading import Reading
 from couriergym.forecast.saving import load_forecast, save_forecast
 from couriergym.forecast.scores import Report, score
 from couriergym.forecast.splits import split_rows
@@ -51,8 +52,8 @@ def fit(
     """Learn from a table, a day's folder or a folder of days. Save it in the new folder `out`."""
     if out is not None:
         files.require_unused(out)
-    wanted = "date", "placed_at", "hour", "ready_at", "prep_minutes", "restaurant_id"
-    read = read_log(log, wanted, Reading(columns or {}, **time_options))
+    wanted = "order_id", "date", "placed_at", "hour", "ready_at", "prep_minutes", "restaurant_id"
+    read = read_log(log, wanted, Reading(columns or {}, **time_options)).without_repeats()
     timed = (read["ready_at"] - read["placed_at"]) / MINUTE
     minutes = np.where(np.isnan(timed), read["prep_minutes"], timed)
     if "restaurant_id" not in read or np.isnan(minutes).all():
@@ -65,9 +66,12 @@ def fit(
         {"model": "benchmark", **score(minutes[test], np.full(len(test), tested.mean))},
         {"model": "selected", **score(minutes[test], tested.predict(ids[test], hours[test]))},
     ]
-    notes = [
-        *read.notes,
-        f"{(~usable).sum():,} orders have no preparation time from 0 to {LONGEST_MINUTES} minutes.",
+    notes = list(read.notes)
+    if left_out := (~usable).sum():
+        notes.append(
+            f"Left out: {left_out:,} order(s) not ready in 0 to {LONGEST_MINUTES} minutes."
+        )
+    notes += [
         str(split),
         "Nothing is tuned, so validation orders train too. The saved model learned from all.",
     ]
@@ -81,10 +85,8 @@ def fit(
 
 def load(folder: files.PathLike) -> PreparationModel:
     """The model that `fit` saved."""
-    try:
-        return PreparationModel(**load_forecast(folder, JOB)[0])
-    except TypeError as error:
-        raise InputError(f"{folder} holds a damaged model: {error}") from None
+    settings, _, report = load_forecast(folder, JOB)
+    return PreparationModel(**settings, report=report)
 
 
 def _learn(ids: Texts, hours: Floats, minutes: Floats) -> PreparationModel:

@@ -7,18 +7,20 @@ searches. Sums are of whole numbers: a later event cannot move an earlier figure
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
 from couriergym.world.day import Indices
 from couriergym.world.streets import Floats
 
-# An event's stamp holds its series (up to 127), its group and its second, from the highest bits.
-_TIME_BITS, _GROUP_BITS = 32, 24
-NO_GROUP = (1 << _GROUP_BITS) - 1
-_SAMPLE = (np.arange(64) + 0.5) / 64
+# An event's stamp holds its series, its group and its second, from the highest bits.
+_SERIES_BITS, _GROUP_BITS, _TIME_BITS = 7, 24, 32
+MAX_SERIES, NO_GROUP = 1 << _SERIES_BITS, (1 << _GROUP_BITS) - 1
+_SAMPLE_BITS = 6
+_SAMPLE = 2 * np.arange(1 << _SAMPLE_BITS) + 1  # the middles of even steps, in halves
 
 
 def _stamps(series: int | Indices, groups: Indices, seconds: Floats) -> Indices:
-    whole = np.clip(np.nan_to_num(seconds), 0, (1 << _TIME_BITS) - 1).astype(np.int64)
+    whole = np.fmin(np.fmax(seconds, 0), (1 << _TIME_BITS) - 1).astype(np.int64)
     return ((series << _GROUP_BITS | groups) << _TIME_BITS) | whole
 
 
@@ -28,6 +30,8 @@ class Events:
     def __init__(self, series: Iterable[tuple[Indices, Floats, Floats | None]]) -> None:
         stamps, amounts = [np.zeros(0, np.int64)], [np.zeros(0, np.int32)]
         for number, (groups, known_at, values) in enumerate(series):
+            if number == MAX_SERIES:
+                raise ValueError(f"a stamp has room for {MAX_SERIES} series")
             kept = (groups != NO_GROUP) & ~np.isnan(
                 known_at if values is None else known_at + values
             )
@@ -55,7 +59,9 @@ class Events:
         return (self._sums[end] - self._sums[start]) / np.where(end > start, end - start, np.nan)
 
     def percentiles(self, start: Indices, end: Indices, shares: Iterable[float]) -> list[Floats]:
-        """From 64 events spread evenly through each window."""
-        picks = start[..., None] + ((end - start)[..., None] * _SAMPLE).astype(np.int64)
-        sample = np.sort(self._values[picks])
-        return [np.where(end > start, sample[..., int(s * len(_SAMPLE))], np.nan) for s in shares]
+        """From 64 events spread evenly through each window. Many orders share a window."""
+        codes, windows = pd.factorize((start * len(self._values) + end).ravel())
+        first, last = np.divmod(windows[:, None], len(self._values))
+        sample = np.sort(self._values[first + ((last - first) * _SAMPLE >> _SAMPLE_BITS + 1)])
+        found = (sample[codes, int(share * len(_SAMPLE))].reshape(end.shape) for share in shares)
+        return [np.where(end > start, values, np.nan) for values in found]

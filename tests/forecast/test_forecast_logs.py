@@ -9,7 +9,8 @@ import pytest
 from couriergym.errors import InputError
 from couriergym.forecast.columns import COLUMNS
 from couriergym.forecast.extra import require
-from couriergym.forecast.logs import Reading, read_log
+from couriergym.forecast.logs import read_log
+from couriergym.forecast.reading import Reading
 from couriergym.forecast.saving import load_forecast, save_forecast
 from couriergym.forecast.scores import Report, score
 from couriergym.forecast.splits import TooLittleData, split_rows
@@ -106,7 +107,8 @@ def test_scores_of_a_worked_example():
 def test_a_saved_forecast_keeps_its_job_and_version(tmp_path):
     parts = {"a": 1}, {"b": np.arange(2)}, Report([{"model": "m", "mae": 1.0}], [], {})
     save_forecast(tmp_path, "eta", *parts)
-    settings, arrays = load_forecast(tmp_path, "eta")
+    settings, arrays, report = load_forecast(tmp_path, "eta")
+    assert report == parts[2]
     assert (settings, arrays["b"].tolist()) == ({"a": 1}, [0, 1])
     with pytest.raises(InputError, match="already holds"):
         save_forecast(tmp_path, "eta", *parts)

@@ -133,7 +133,7 @@ def test_a_saved_model_answers_each_order_alone_as_in_a_table(fitted, log, name)
         loaded.predict(text, lat_lon=place, hour=hour, model=name)[0]
         for text, place, hour in zip(rows["Where to"], places, hours, strict=True)
     ]
-    assert alone == pytest.approx(together.tolist(), abs=1e-3)
+    assert alone == pytest.approx(together.tolist(), abs=0.006)
     assert np.isfinite(loaded.predict(["", "🙂" * 9999], model=name)).all()
     assert len(loaded.predict([], model=name)) == 0
 

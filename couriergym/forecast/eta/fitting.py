@@ -10,9 +10,9 @@ from tqdm import tqdm
 
 from couriergym.data import files
 from couriergym.errors import InputError, check_number
-from couriergym.forecast.boosting import fit_trees
-from couriergym.forecast.eta.candidates import BENCHMARK_FEATURES, Candidate
-from couriergym.forecast.eta.history import USUAL_WINDOW, VIEWS, History
+from couriergym.forecast.boosting import Grower
+from couriergym.forecast.eta.candidates import BENCHMARK_FEATURES, Candidate, filled, stand_in
+from couriergym.forecast.eta.history import USUAL_DAYS, VIEWS, History
 from couriergym.forecast.eta.judging import Part, rank, report
 from couriergym.forecast.eta.model import ArrivalModel
 from couriergym.forecast.eta.orders import (
@@ -27,13 +27,13 @@ from couriergym.forecast.eta.orders import (
     take,
 )
 from couriergym.forecast.extra import require
-from couriergym.forecast.logs import Log, Reading, read_log
+from couriergym.forecast.logs import Log, read_log
+from couriergym.forecast.reading import Reading
 from couriergym.forecast.splits import Split, split_rows
-from couriergym.world.day import MINUTE
+from couriergym.world.day import DAY, MINUTE
 from couriergym.world.streets import Floats
 
 MOST_TRAINING_ROWS, MOST_STOPPING_ROWS = 200_000, 30_000
-MAX_FEATURES, MAX_TEXT_FEATURES = 300, 50
 _STAGINGS = (("reach", "wait", "ride"), ("collect", "ride"))
 _EXTREME_SHARE = 0.005  # at each end; the trees learn these as less extreme than they were
 _LONG_MINUTES = 180
@@ -59,7 +59,8 @@ def fit(
     if out is not None:
         files.require_unused(out)
     require("xgboost")
-    read = read_log(log, LOG_COLUMNS, Reading(columns or {}, features, **time_options))
+    reading = Reading(columns or {}, features, **time_options)
+    read = read_log(log, LOG_COLUMNS, reading).without_repeats()
     vocabulary: Vocabulary = {}
     orders = encode_history(read, vocabulary)
     minutes = {name: seconds_taken(orders, name) / MINUTE for name in DURATIONS}
@@ -93,9 +94,7 @@ def _check(log: Log, orders: Orders, minutes: dict[str, Floats]) -> None:
     if "minutes" not in log and not ("placed_at" in log and "delivered_at" in log):
         notes = " ".join(log.notes)
         raise InputError(f"{log.lacks('placed_at and delivered_at, or minutes')} {notes}".strip())
-    numeric = log.reading.numeric or {}
-    if len(numeric) > MAX_FEATURES or list(numeric.values()).count(False) > MAX_TEXT_FEATURES:
-        raise InputError(f"Name at most {MAX_FEATURES} features, {MAX_TEXT_FEATURES} of them text.")
+    numeric = log.reading.numeric
     for heading in filter(numeric.get, numeric):
         for duration, taken in minutes.items():
             if _is_rescaled(orders[OWN + heading][:10_000], taken[:10_000]):
@@ -123,8 +122,8 @@ def _in_shuffled_time(orders: Orders, split: Split) -> Orders:
 
     Each is then described by those shuffled before it, and never by its own outcome.
     """
-    placed_at = np.full(len(orders["placed_at"]), 0.9 * USUAL_WINDOW)
-    placed_at[split.train] = np.linspace(0, 0.8 * USUAL_WINDOW, len(split.train)).round()
+    placed_at = np.full(len(orders["placed_at"]), 0.9 * USUAL_DAYS * DAY)
+    placed_at[split.train] = np.linspace(0, 0.8 * USUAL_DAYS * DAY, len(split.train)).round()
     shift = np.full(len(placed_at), np.nan)
     shift[split.train] = (placed_at - orders["placed_at"])[split.train]
     outcomes = {name: orders[name] + shift for name in OUTCOMES if name in orders}
@@ -136,7 +135,7 @@ def _candidates(
 ) -> Iterator[tuple[str, Candidate]]:
     names = history.names
     averages = [names.index(name) for name in BENCHMARK_FEATURES if name in names]
-    yield "benchmark", Candidate("discovery", averages, {}, float(train[1]["whole"].mean()))
+    yield "benchmark", Candidate("discovery", averages, {}, [], float(train[1]["whole"].mean()))
 
     def mostly_logged(stage: str) -> bool:
         return all(np.isnan(part[1][stage]).mean() < 0.5 for part in (train, validation))
@@ -145,25 +144,27 @@ def _candidates(
     if stages := next((s for s in _STAGINGS if all(map(mostly_logged, s))), None):
         plans["stages"] = stages
     varies = np.fmin.reduce(train[0]) < np.fmax.reduce(train[0])
-    work = [(view, plan) for view in VIEWS if view in history.views for plan in plans]
     some = slice(None, None, math.ceil(len(validation[0]) / MOST_STOPPING_ROWS))
     parts = train, (validation[0][some], take(validation[1], some))
-    for view, plan in tqdm(work, "fit", leave=False, delay=1, disable=None):
+    views = [view for view in VIEWS if view in history.views]
+    for view in tqdm(views, "fit", leave=False, delay=1, disable=None):
         inputs = np.flatnonzero(varies[: history.width(view)]).tolist() or [0]
         categorical = [names[column] in history.vocabulary for column in inputs]
-        trees = {}
-        for duration in plans[plan]:
-            limits = np.nanquantile(train[1][duration], [_EXTREME_SHARE, 1 - _EXTREME_SHARE])
-            examples = [_examples(part, inputs, duration, limits) for part in parts]
-            trees[duration] = fit_trees(examples[0], examples[1], categorical, seed)
-        yield f"{view}_{plan}", Candidate(view, inputs, trees)
+        blanks = [
+            stand_in(train[0][:, c], kind) for c, kind in zip(inputs, categorical, strict=True)
+        ]
+        grower = Grower(
+            [filled(x.take(inputs, axis=1), blanks) for x, _ in parts], seed, categorical
+        )
+        for plan, durations in plans.items():
+            trees = {name: grower.grow(_targets(parts, name)) for name in durations}
+            yield f"{view}_{plan}", Candidate(view, inputs, trees, blanks)
 
 
-def _examples(part: Part, inputs: list[int], duration: str, limits: Floats) -> Any:
-    minutes = part[1][duration].clip(*limits)
-    logged = ~np.isnan(minutes)
-    targets = np.log(minutes) if duration == "whole" else minutes
-    return part[0][np.ix_(logged, inputs)], targets[logged]
+def _targets(parts: Sequence[Part], duration: str) -> list[Floats]:
+    limits = np.nanquantile(parts[0][1][duration], [_EXTREME_SHARE, 1 - _EXTREME_SHARE])
+    minutes = [part[1][duration].clip(*limits) for part in parts]
+    return list(map(np.log, minutes)) if duration == "whole" else minutes
 
 
 def _calibrated(candidate: Candidate, validation: Part, on_time: float) -> Candidate:

@@ -21,7 +21,7 @@ from couriergym.world.streets import Floats
 
 # Each view knows what the one before it knows, and more.
 VIEWS = ("discovery", "checkout", "live")
-USUAL_WINDOW, RECENT_WINDOW, RECENT_ORDERS = 60 * DAY, HOUR, 5
+USUAL_DAYS, RECENT_WINDOW, RECENT_ORDERS = 60, HOUR, 5
 LONGEST_OPEN = 2 * HOUR  # an order that is never delivered must stop counting as load
 MOST_CATEGORIES = 64
 
@@ -61,7 +61,8 @@ class History:
     ) -> None:
         self.orders, self.vocabulary = orders, vocabulary
         self._own_texts = [name.removeprefix(OWN) for name in vocabulary if name.startswith(OWN)]
-        self._end = np.nanmax(orders["placed_at"]) + RECENT_WINDOW
+        days = np.unique(orders["placed_at"] // DAY * DAY)
+        self._days = days[~np.isnan(days)]
         groups = groups_of(orders, self._own_texts)
         seconds = {name: seconds_taken(orders, name) for name in DURATIONS}
         if not np.isnan(seconds["reach"] + seconds["wait"]).all():
@@ -81,8 +82,9 @@ class History:
         spans = _load_spans(orders) if live else {}
         places = [group for group in (*_AROUND, "restaurant") if group in present]
         self._loads = [(span, group) for span in spans for group in places]
-        self._spans = Events(
-            (groups[group], edge, None) for span, group in self._loads for edge in spans[span]
+        self._begun, self._ended = (
+            Events((groups[group], spans[span][edge], None) for span, group in self._loads)
+            for edge in (0, 1)
         )
         self._facts = [n for n in orders if n in (*NUMBERS, "item_type", "area") or OWN in n]
         views = dict(self._views())
@@ -95,12 +97,13 @@ class History:
         """How many of `names`, from the first, this view may use."""
         return sum(VIEWS.index(other) <= VIEWS.index(view) for other in self.views)
 
-    def features(self, orders: Orders) -> np.ndarray:
-        """A row for each order, and a column for each of `names`."""
+    def features(self, orders: Orders, live: bool = True) -> np.ndarray:
+        """A row for each order, and a column for each of `names`: blank if live and not wanted."""
         result = np.empty((len(orders["placed_at"]), len(self.names)), np.float32)
         for first in range(0, len(result), _CHUNK):
             rows = slice(first, first + _CHUNK)
-            result[rows] = self._figures(take(orders, rows))[self._order].T
+            figures = self._figures(take(orders, rows), live)
+            result[rows] = figures.take(self._order, axis=0, mode="clip").T
         return result
 
     def _views(self) -> Iterator[tuple[str, str]]:
@@ -115,7 +118,8 @@ class History:
             yield from ((f"{d}_{figure}_by_{group}", "live") for d, group in self._recent)
         yield from ((f"{span}_by_{group}", "live") for span, group in self._loads)
 
-    def _figures(self, orders: Orders) -> Floats:
+    def _figures(self, orders: Orders, live: bool) -> Floats:
+        """A row for each feature, and a last, blank one."""
         groups, at = groups_of(orders, self._own_texts), orders["placed_at"]
         facts = [np.floor(column(orders, "hour")), band_of(column(orders, "distance"))]
         for name in self._facts:
@@ -123,36 +127,39 @@ class History:
             is_rare = name in self.vocabulary and values >= MOST_CATEGORIES
             facts.append(np.where(is_rare, np.nan, values))
         parts = [np.array(facts), *self._usual_figures(groups, at)]
-        if self._recent:
+        if live and self._recent:
             parts += [*self._recent_figures(groups, at), self._load(groups, at)]
         return np.concatenate([*parts, np.full((1, len(at)), np.nan)])
 
     def _window(
-        self, pairs: list[tuple[str, str]], groups: dict[str, Indices], at: Floats, length: float
+        self, pairs: list[tuple[str, str]], groups: dict[str, Indices], since: Floats, at: Floats
     ) -> tuple[Indices, Indices]:
         series = np.array([self._series.index(pair) for pair in pairs])
         members = np.array([groups[group] for _, group in pairs])
         before = self._times.before
-        return before(series, members, at - length), before(series, members, at)
+        return before(series, members, since), before(series, members, at)
 
     def _usual_figures(self, groups: dict[str, Indices], at: Floats) -> list[Floats]:
         # As of the full hour, so that an hourly table holds exactly what the model would say.
-        as_of = np.minimum(at, self._end + LONGEST_OPEN) // HOUR * HOUR
-        start, end = self._window(self._usual, groups, as_of, USUAL_WINDOW)
+        as_of = at // HOUR * HOUR
+        # Only days with orders count, or a month's gap would make every restaurant look new.
+        earlier_days = self._days.searchsorted(as_of // DAY * DAY)
+        since = self._days.take(earlier_days - USUAL_DAYS, mode="clip")
+        start, end = self._window(self._usual, groups, np.minimum(since, as_of), as_of)
         seconds = self._times.means(start, end), *self._times.percentiles(start, end, (0.5, 0.75))
         return [*(s / MINUTE for s in seconds), np.minimum(end - start, _ENOUGH_TO_TRUST)]
 
     def _recent_figures(self, groups: dict[str, Indices], at: Floats) -> list[Floats]:
-        start, end = self._window(self._recent, groups, at, RECENT_WINDOW)
+        start, end = self._window(self._recent, groups, at - RECENT_WINDOW, at)
         last_few = np.maximum(start, end - RECENT_ORDERS)
         return [self._times.means(first, end) / MINUTE for first in (start, last_few)]
 
     def _load(self, groups: dict[str, Indices], at: Floats) -> Floats:
-        """Spans begun less spans ended. Series of beginnings and of ends take turns."""
-        members = np.repeat([groups[group] for _, group in self._loads], 2, axis=0)
-        series, before = np.arange(len(members)), self._spans.before
-        counts = before(series, members, at) - before(series, members, at * 0)
-        return np.where(members[::2] == NO_GROUP, np.nan, counts[::2] - counts[1::2])
+        """Spans begun less spans ended. Each group lies at the same places in both."""
+        members = np.array([groups[group] for _, group in self._loads])
+        asked = np.arange(len(members)), members, at
+        counts = self._begun.before(*asked) - self._ended.before(*asked)
+        return np.where(members == NO_GROUP, np.nan, counts)
 
 
 def _load_spans(orders: Orders) -> dict[str, tuple[Floats, Floats]]:

@@ -28,7 +28,9 @@ from couriergym.forecast.eta.orders import (
     encode_history,
     take,
 )
-from couriergym.forecast.logs import Reading, local_time, read_log
+from couriergym.forecast.log_times import local_time
+from couriergym.forecast.logs import read_log
+from couriergym.forecast.reading import Reading
 from couriergym.forecast.saving import load_forecast, save_forecast
 from couriergym.forecast.scores import Report
 from couriergym.forecast.single import read_order
@@ -40,6 +42,7 @@ FRESH_SECONDS = 15 * MINUTE  # how long after its last order a history still tel
 MAX_TABLE_ROWS = 20_000_000
 _NO_CALENDAR_BEFORE = 20 * 365 * DAY  # earlier times count from a first day, not from 1970
 _DISCOVERY_NEEDS = ("placed_at", "hour", "weekday", "restaurant_id", "distance")
+_HINDSIGHT = (*OUTCOMES, "courier_id")
 _CHUNK = 50_000
 
 
@@ -65,23 +68,24 @@ class ArrivalModel:
         report: Report,
     ) -> ArrivalModel:
         orders = history.orders
-        optional = (*OUTCOMES, "courier_id", *(() if dated else ("placed_at",)))
+        optional = (*_HINDSIGHT, *(() if dated else ("placed_at",)))
         needs = [n for n, v in orders.items() if n not in optional and np.isnan(v).mean() < 0.01]
-        next_day = (_stretch(orders)[1] // DAY + 1) * DAY
-        covered = [_stretch(orders)] if dated else []
+        next_day = (np.nanmax(orders["placed_at"]) // DAY + 1) * DAY
+        covered = _stretches(orders) if dated else []
         return cls(reading, history, ranked, needs, covered, next_day, report)
 
-    def predict(self, orders: PathLike, model: str = "selected") -> pd.DataFrame:
+    def predict(
+        self, orders: PathLike, model: str = "selected", day_first: bool | None = None
+    ) -> pd.DataFrame:
         """A row for each order in a file or folder, in its order. No outcome in it is read.
 
         `model` is a row of metrics.csv, or a view for its best model. `selected` is the best that
         can be used: a live model only where the history reaches the order's time.
         """
-        log = read_log(orders, NEW_ORDER_COLUMNS, self.reading)
+        log = read_log(orders, NEW_ORDER_COLUMNS, self.reading.with_day_first(day_first))
         new = self._on_our_clock(encode(*columns_of(log), self.history.vocabulary), len(log), model)
-        ids = log["order_id"] if "order_id" in log else np.arange(1, len(log) + 1)
         table = self._table(new, model)
-        table.insert(0, "order_id", ids)
+        table.insert(0, "order_id", log.ids)
         return table
 
     def predict_one(self, order: Mapping[str, Any], model: str = "selected") -> dict[str, Any]:
@@ -90,29 +94,31 @@ class ArrivalModel:
         told = self._predict(self._on_our_clock(new, 1, model), model)
         return {name: values.item() for name, values in told.items()}
 
-    def with_history(self, log: PathLike) -> ArrivalModel:
+    def with_history(self, log: PathLike, day_first: bool | None = None) -> ArrivalModel:
         """This model, knowing newer orders too, open ones included. It learns no new trees.
 
-        They replace the stored orders from the same stretch of time.
+        They replace the stored orders from the same stretches of time.
         """
-        read = read_log(log, LOG_COLUMNS, self.reading)
+        read = read_log(log, LOG_COLUMNS, self.reading.with_day_first(day_first)).without_repeats()
         if not self.covered or read.at is None or "placed_at" not in read:
             raise InputError("Newer history needs dated orders, both in it and in the fitted log.")
         vocabulary, stored = copy.deepcopy(self.history.vocabulary), self.history.orders
         newer = encode_history(read, vocabulary)
         shift = self._shift(newer["placed_at"])
         newer |= {name: newer[name] + shift for name in ("placed_at", *OUTCOMES) if name in newer}
-        first, last = _stretch(newer)
-        kept = take(stored, (stored["placed_at"] < first) | (stored["placed_at"] > last))
-        self._require(newer, [name for name in OUTCOMES if name in stored][-1:] + self.needs)
+        stretches = _stretches(newer)
+        kept = take(stored, ~_within(stretches, stored["placed_at"]))
+        # Without a stage's times, every order would seem to be stuck before it.
+        logged = [n for n in _HINDSIGHT if n in stored and np.isnan(stored[n]).mean() < 0.5]
+        self._require(newer, logged + self.needs)
         orders = {name: np.append(kept[name], column(newer, name)) for name in stored}
         history = History(orders, vocabulary, True, self.history.names)
-        return replace(self, history=history, covered=[*self.covered, [first, last]])
+        return replace(self, history=history, covered=self.covered + stretches)
 
     def discovery_table(self) -> pd.DataFrame:
         """Minutes by restaurant, hour and distance band, for the 24 hours after the history."""
         orders, ids = self.history.orders, [*self.history.vocabulary.get("restaurant_id", ()), ""]
-        times = (_stretch(orders)[1] // HOUR + 1 + np.arange(24)) * HOUR
+        times = (np.nanmax(orders["placed_at"]) // HOUR + 1 + np.arange(24)) * HOUR
         hours, weekdays = local_time(times, self.reading.clock)
         if not self.covered or "weekday" not in orders:  # tabulate each weekday that is known
             days = np.unique(column(orders, "weekday"))
@@ -152,7 +158,6 @@ class ArrivalModel:
             "vocabulary": {name: list(texts) for name, texts in self.history.vocabulary.items()},
             "features": self.history.names,
             "candidates": candidates,
-            "report": asdict(self.report),
             **{name: getattr(self, name) for name in ("needs", "covered", "next_day")},
         }
         save_forecast(out, JOB, settings, arrays, self.report)
@@ -197,12 +202,12 @@ class ArrivalModel:
 
     def _predict(self, orders: Orders, model: str) -> dict[str, np.ndarray]:
         at, choices = orders["placed_at"], self._choices(model)
-        fresh = np.zeros(len(at), bool)
-        for first, last in self.covered:
-            fresh |= (first <= at) & (at <= last + FRESH_SECONDS)
+        fresh = _within(self.covered, at, FRESH_SECONDS)
         if self.candidates[choices[-1]].view == "live" and not fresh.all():
             raise InputError(f"{model} needs history that reaches each order's time.")
-        chosen, features = np.where(fresh, choices[0], choices[-1]), self.history.features(orders)
+        is_live = self.candidates[choices[0]].view == "live" and bool(fresh.any())
+        features = self.history.features(orders, is_live)
+        chosen = np.where(fresh, choices[0], choices[-1])
         told = {"minutes": np.empty(len(at)), "promise_minutes": np.empty(len(at)), "model": chosen}
         for name in dict.fromkeys(choices):
             rows, candidate = chosen == name, self.candidates[name]
@@ -218,29 +223,34 @@ class ArrivalModel:
 
 def load(folder: PathLike) -> ArrivalModel:
     """The model that `fit` saved in `folder`."""
-    settings, arrays = load_forecast(folder, JOB)
-    try:
-        orders = {name: arrays[f"orders {n}"] for n, name in enumerate(settings["columns"])}
-        vocabulary = {
-            name: {text: number for number, text in enumerate(texts)}
-            for name, texts in settings["vocabulary"].items()
-        }
-        candidates = {}
-        for name, fields in settings["candidates"].items():
-            trees = {d: trees_from_bytes(arrays[f"{name} {d}"]) for d in fields["trees"]}
-            candidates[name] = Candidate(**fields | {"trees": trees})
-        return ArrivalModel(
-            Reading(**settings["reading"]),
-            History(orders, vocabulary, bool(settings["covered"]), settings["features"]),
-            candidates,
-            settings["needs"],
-            settings["covered"],
-            settings["next_day"],
-            Report(**settings["report"]),
-        )
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{folder} holds a damaged model: {error!r}") from None
+    settings, arrays, report = load_forecast(folder, JOB)
+    orders = {name: arrays[f"orders {n}"] for n, name in enumerate(settings["columns"])}
+    vocabulary = {
+        name: {text: number for number, text in enumerate(texts)}
+        for name, texts in settings["vocabulary"].items()
+    }
+    candidates = {}
+    for name, fields in settings["candidates"].items():
+        trees = {d: trees_from_bytes(arrays[f"{name} {d}"]) for d in fields["trees"]}
+        candidates[name] = Candidate(**fields | {"trees": trees})
+    return ArrivalModel(
+        Reading(**settings["reading"]),
+        History(orders, vocabulary, bool(settings["covered"]), settings["features"]),
+        candidates,
+        settings["needs"],
+        settings["covered"],
+        settings["next_day"],
+        report,
+    )
 
 
-def _stretch(orders: Orders) -> list[float]:
-    return [float(np.nanmin(orders["placed_at"])), float(np.nanmax(orders["placed_at"]))]
+def _stretches(orders: Orders) -> list[list[float]]:
+    """From a first order to a last, with no day's gap: one mistyped year must not cover years."""
+    at = np.sort(orders["placed_at"][~np.isnan(orders["placed_at"])])
+    parts = np.split(at, np.flatnonzero(np.diff(at) > DAY) + 1)
+    return [[float(part[0]), float(part[-1])] for part in parts]
+
+
+def _within(stretches: list[list[float]], at: Floats, grace: float = 0) -> np.ndarray:
+    firsts, lasts = np.sort(np.reshape(stretches, (-1, 2)), axis=0).T
+    return np.asarray(firsts.searchsorted(at, "right") > (lasts + grace).searchsorted(at))

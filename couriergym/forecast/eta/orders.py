@@ -85,10 +85,6 @@ def take(orders: Orders, rows: np.ndarray | slice) -> Orders:
 
 def _named(rows: Mapping[str, np.ndarray], features: Mapping[str, np.ndarray]) -> Orders:
     orders = {name: values for name, values in rows.items() if name != "order_id"}
-    if "restaurant_id" not in orders and "restaurant_x" in orders and "restaurant_y" in orders:
-        places = zip(orders["restaurant_x"].tolist(), orders["restaurant_y"].tolist(), strict=True)
-        names = ["" if x != x else f"at {x:.0f} {y:.0f}" for x, y in places]
-        orders["restaurant_id"] = np.array(names, object)
     orders |= {OWN + heading: values for heading, values in features.items()}
     return {n: _respelled(n, v) if v.dtype == object else v for n, v in orders.items()}
 

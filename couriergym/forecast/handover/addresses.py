@@ -32,6 +32,7 @@ _BARE_ROOM = re.compile(rf"^(.*\d.*), ?({_LABEL})$")  # with no number before, i
 _FLOOR_OF_ROOM = re.compile(r"[a-z]?(\d{1,2})(?!00)\d\d[a-z]?|(\d{1,2})[a-z]")  # 1203 or 12c
 _REMARK = re.compile(r"\(.*?\)| - [^\d]*$")
 _BREAK = re.compile(rf"[,;]|(?<={_HAN}) ")
+_BETWEEN_NUMBERS = re.compile(r"(?<=\d)\W+(?=\d)")
 _LETTER, _DIGIT, _WORD = re.compile(r"[^\W\d_]"), re.compile(r"\d"), re.compile(r"\w+")
 _SHORT = {"street": "st", "road": "rd", "avenue": "ave", "court": "ct", "drive": "dr", "lane": "ln"}
 
@@ -76,6 +77,7 @@ def _site(pieces: str) -> str:
     """The first piece with words, as far as its house number: a town or a remark follows that."""
     site = ""
     for part in _BREAK.split(next(filter(_LETTER.search, pieces.split("\n")), "")):
+        part = _BETWEEN_NUMBERS.sub("_", part)  # 1 23rd Street is not 12 3rd Street
         site += "".join(_SHORT.get(word, word) for word in _WORD.findall(part))
         if _DIGIT.search(site) and _LETTER.search(site):
             break

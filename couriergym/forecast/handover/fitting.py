@@ -18,7 +18,8 @@ from couriergym.forecast.handover.doors import KNOWN, Doors
 from couriergym.forecast.handover.model import MODELS, HandOverModel
 from couriergym.forecast.handover.retrieval import REACHES, Retrieval, index_sites
 from couriergym.forecast.handover.tree import Tree, grow
-from couriergym.forecast.logs import Log, Reading, read_log
+from couriergym.forecast.logs import Log, read_log
+from couriergym.forecast.reading import Reading
 from couriergym.forecast.scores import Report, Rows, score
 from couriergym.forecast.splits import split_rows
 from couriergym.world.day import DAY, MINUTE
@@ -69,7 +70,7 @@ def fit(
     check_number("lstm_steps", lstm_steps, 1, 1_000_000, whole=True)
     require("faiss")
     wanted = *KNOWN, *DOOR_TIMES, "delivered_at", "hand_over_minutes"
-    read = read_log(log, wanted, Reading(columns or {}, **time_options))
+    read = read_log(log, wanted, Reading(columns or {}, **time_options)).without_repeats()
     notes = list(read.notes)
     doors, minutes = Doors.of(read), _hand_over_minutes(read, notes)
     split = split_rows(read.at, np.isfinite(minutes), seed)

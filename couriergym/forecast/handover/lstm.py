@@ -88,6 +88,8 @@ def train(
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
         network = Lstm("".join(letter for letter, _ in letters.most_common(MOST_CHARACTERS)))
+    if np.isnan(doors.hour).all():  # untrained weights would answer a later hour with noise
+        nn.init.zeros_(network.head.get_parameter("0.weight")[:, -2 * _HARMONICS :])
     network.mean.fill_(minutes.mean())
     network.deviation.fill_(deviation := max(minutes.std(), 0.1))
     steps = min(most_steps, max(_FEWEST_STEPS, _EPOCHS * len(doors) // _BATCH))

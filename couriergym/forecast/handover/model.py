@@ -18,7 +18,9 @@ from couriergym.forecast.handover.addresses import parse_all
 from couriergym.forecast.handover.doors import KNOWN, Doors
 from couriergym.forecast.handover.retrieval import Retrieval
 from couriergym.forecast.handover.tree import Tree
-from couriergym.forecast.logs import Reading, local_time, read_log
+from couriergym.forecast.log_times import local_time
+from couriergym.forecast.logs import read_log
+from couriergym.forecast.reading import Reading
 from couriergym.forecast.saving import load_forecast, save_forecast
 from couriergym.forecast.scores import Report
 from couriergym.world.streets import Floats, project, unproject
@@ -55,23 +57,27 @@ class HandOverModel:
         if not all(isinstance(text, str) for text in texts):
             raise InputError('addresses must be text; give "" for an unknown one')
         places = _each("xy", np.nan if xy is None else xy, (len(texts), 2))
+        if xy is not None and self.reading.origin is not None:
+            raise InputError("the log's places were degrees, so give lat_lon in place of xy")
         if lat_lon is not None:
             places = self._metres(*_each("lat_lon", lat_lon, (len(texts), 2)).T)
         return self.answer(Doors(texts, places, _each("hour", hour, (len(texts),))), model)[0]
 
     def predict_table(
-        self, orders: PathLike, columns: Mapping[str, str] | None = None, model: str = "selected"
+        self,
+        orders: PathLike,
+        columns: Mapping[str, str] | None = None,
+        model: str = "selected",
+        day_first: bool | None = None,
     ) -> pd.DataFrame:
         """`order_id` and `hand_over_minutes` for each row of a file, read as the log was."""
         for name in columns or ():
             check_choice("column", name, KNOWN)
         renames = {**self.reading.columns, **(columns or {})}
-        log = read_log(orders, KNOWN, dataclasses.replace(self.reading, columns=renames))
-        doors = Doors.of(log)
-        if self.reading.origin is None and log.reading.origin is not None:
-            doors.xy[:] = np.nan  # degrees, for a model that knows none
-        ids = log["order_id"] if "order_id" in log else np.arange(1, len(log) + 1)
-        return pd.DataFrame({"order_id": ids, "hand_over_minutes": self.answer(doors, model)[0]})
+        reading = dataclasses.replace(self.reading.with_day_first(day_first), columns=renames)
+        log = read_log(orders, KNOWN, reading)
+        minutes = self.answer(Doors.of(log), model)[0].round(2)
+        return pd.DataFrame({"order_id": log.ids, "hand_over_minutes": minutes})
 
     def minutes(self, orders: NewOrders) -> Floats:
         """As `Dispatch-v0`'s `hand_over_forecast`."""
@@ -127,10 +133,7 @@ class HandOverModel:
     def _lstm(self) -> Lstm:
         from couriergym.forecast.handover.lstm import Lstm  # PyTorch is slow to load
 
-        try:
-            return Lstm(self.alphabet, self.lstm_weights)
-        except RuntimeError as error:
-            raise InputError(f"the stored network is damaged: {error}") from None
+        return Lstm(self.alphabet, self.lstm_weights)
 
     def _metres(self, lat: Floats, lon: Floats) -> Floats:
         if self.reading.origin is None:  # the log had no degrees
@@ -142,21 +145,18 @@ class HandOverModel:
 
 def load(folder: PathLike) -> HandOverModel:
     """The model that `fit` saved."""
-    saved, arrays = load_forecast(folder, JOB)
-    try:
-        lines = dict(zip(saved["paths"], arrays["lines"].tolist(), strict=True))
-        return HandOverModel(
-            Tree(lines, saved["mean"]),
-            Retrieval(
-                saved["sites"], saved["tokens"], arrays["embeddings"], arrays["xy"], saved["reach"]
-            ),
-            saved["alphabet"],
-            {name.removeprefix(_LSTM): v for name, v in arrays.items() if name.startswith(_LSTM)},
-            Reading(**saved["reading"]),
-            saved["selected"],
-        )
-    except (KeyError, TypeError, ValueError, IndexError) as error:
-        raise InputError(f"{folder} holds a damaged model: {error!r}") from None
+    saved, arrays, report = load_forecast(folder, JOB)
+    return HandOverModel(
+        Tree(dict(zip(saved["paths"], arrays["lines"].tolist(), strict=True)), saved["mean"]),
+        Retrieval(
+            saved["sites"], saved["tokens"], arrays["embeddings"], arrays["xy"], saved["reach"]
+        ),
+        saved["alphabet"],
+        {name.removeprefix(_LSTM): v for name, v in arrays.items() if name.startswith(_LSTM)},
+        Reading(**saved["reading"]),
+        saved["selected"],
+        report,
+    )
 
 
 def _each(name: str, values: Any, shape: tuple[int, ...]) -> Floats:

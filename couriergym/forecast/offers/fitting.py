@@ -1,5 +1,6 @@
 """`offers fit`: learn from a market's earlier shipments, and report on its later ones."""
 
+import functools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from couriergym.data import files
 from couriergym.envs.offers_task import READING, SYNTHETIC, open_market
 from couriergym.errors import check_number
-from couriergym.forecast.boosting import fit_trees
+from couriergym.forecast.boosting import Grower
 from couriergym.forecast.extra import require
 from couriergym.forecast.offers.features import Describer
 from couriergym.forecast.offers.findings import high_spread, report_on
@@ -21,6 +22,7 @@ from couriergym.world.freight.market import Market, Prospects, Shipments
 REGIONS = 20
 LANE_MAP = "lanes.png"
 _TRAINING_SHARE, _QUANTILES, _STRETCHES = 0.8, 200, 20
+_WILDEST = 3  # times the typical rate: one mistyped offer must not widen every spread
 # The source keeps λ from 0 to 1. A wider search can only flatter its rule.
 _DAMPINGS = np.linspace(-2, 2, 81)
 
@@ -72,11 +74,10 @@ def learn(
     # An order that closed early counts for the share of its offers that it had time to get.
     exposure = np.interp(past.closed_at, np.linspace(0, 1, len(arrived)), arrived).clip(0.01)
 
-    def curve(targets: Array, weights: Array) -> Curve:
-        return _fit_curve(inputs, targets, weights, cut, seed)
-
+    curve = functools.partial(_fit_curve, Grower(np.split(inputs, [cut]), seed), inputs, cut)
     logs = curve(past.mean_of(np.log(past.rate)), counts)
-    ratios = past.rate / np.exp(logs(inputs))[past.owner]
+    typical = np.exp(logs(inputs))[past.owner]
+    ratios = (past.rate / typical).clip(1 / _WILDEST, _WILDEST)
     logs.line[-1] += np.log(ratios.mean())  # the mean of logs is below the log of the mean
     curves = {
         "count": curve(counts / exposure, exposure),
@@ -85,7 +86,7 @@ def learn(
         "high_spread": curve(high_spread(past, past), exposure),
     }
     prospects = prospects_of(curves, inputs)
-    deviations = (past.rate - prospects.mean[past.owner]) / prospects.spread[past.owner]
+    deviations = (ratios * typical - prospects.mean[past.owner]) / prospects.spread[past.owner]
     levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
     recent = Prospects(*(values[cut:] for values in prospects))
     return OfferModel(
@@ -107,17 +108,15 @@ def _arrivals(past: Shipments) -> Array:
     return np.append(0, rates.cumsum() / rates.sum())
 
 
-def _fit_curve(inputs: Array, targets: Array, weights: Array, cut: int, seed: int) -> Curve:
+def _fit_curve(grower: Grower, inputs: Array, cut: int, targets: Array, weights: Array) -> Curve:
     """Weighted least squares on the rows before `cut`; the rest say how many trees to keep."""
     usable = np.flatnonzero(~np.isnan(targets))
-    train, check = usable[usable < cut], usable[usable >= cut]
+    train = usable[usable < cut]
     weights, scale = weights / weights[usable].mean(), inputs[train].std(axis=0).clip(0.1)
     ridge = require("sklearn.linear_model").RidgeCV(np.geomspace(0.01, 1e5, 8))
     ridge.fit(inputs[train] / scale, targets[train], weights[train])
     missed = targets - ridge.predict(inputs / scale)
-    parts = [(inputs[rows], missed[rows]) for rows in (train, check)]
-    kinds = [False] * inputs.shape[1]
-    trees = fit_trees(parts[0], parts[1], kinds, seed, (weights[train], weights[check]))
+    trees = grower.grow(np.split(missed, [cut]), np.split(weights, [cut]))
     return Curve(np.append(ridge.coef_ / scale, ridge.intercept_), trees)
 
 

@@ -11,7 +11,6 @@ import pandas as pd
 from couriergym.data.files import PathLike
 from couriergym.data.freight_logs import read_orders
 from couriergym.data.timeline import TimeOptions
-from couriergym.errors import InputError
 from couriergym.forecast.boosting import Booster, trees_from_bytes, trees_to_bytes
 from couriergym.forecast.offers.features import Describer
 from couriergym.forecast.saving import load_forecast, save_forecast
@@ -67,10 +66,11 @@ class OfferModel:
         to_come = prospects.expected * self.share_to_come(at)
         return self._waiting.cost(Prospects(to_come, prospects.mean, prospects.spread), fallback)
 
-    def predict(self, orders: PathLike | Orders) -> pd.DataFrame:
+    def predict(self, orders: PathLike | Orders, day_first: bool | None = None) -> pd.DataFrame:
         """A row for each order, from the order alone. `cheapest_rate` supposes that any comes."""
         if not isinstance(orders, Orders):
             times = {name: value for name, value in self.reading.items() if name != "columns"}
+            times |= {} if day_first is None else {"day_first": day_first}
             orders = read_orders(orders, self.reading["columns"] or {}, TimeOptions(**times))
         inputs = self.describer.describe(orders).to_numpy()
         prospects = prospects_of(self.curves, inputs)
@@ -109,21 +109,14 @@ class OfferModel:
 
 def load(folder: PathLike) -> OfferModel:
     """The model in a folder that `fit` wrote."""
-    settings, arrays = load_forecast(folder, JOB)
-    try:
-        names = settings["conditions"]
-        places = Places(arrays["points"], names, arrays["conditions"]) if names else None
-        return OfferModel(
-            Describer(arrays["centres"], settings["reach"], places),
-            {
-                n: Curve(arrays[f"{n}_line"], trees_from_bytes(arrays[f"{n}_trees"]))
-                for n in TARGETS
-            },
-            arrays["deviations"],
-            arrays["arrived"],
-            settings["damping"],
-            settings["learned_until"],
-            settings["reading"],
-        )
-    except KeyError as error:
-        raise InputError(f"{folder} is damaged: it lacks {error}") from None
+    settings, arrays, report = load_forecast(folder, JOB)
+    names = settings.pop("conditions")
+    places = Places(arrays["points"], names, arrays["conditions"]) if names else None
+    return OfferModel(
+        Describer(arrays["centres"], settings.pop("reach"), places),
+        {n: Curve(arrays[f"{n}_line"], trees_from_bytes(arrays[f"{n}_trees"])) for n in TARGETS},
+        arrays["deviations"],
+        arrays["arrived"],
+        **settings,
+        report=report,
+    )

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from couriergym.data.files import PathLike
-from couriergym.errors import InputError, check_choice, check_number
+from couriergym.errors import check_choice, check_number
 from couriergym.forecast.boosting import Booster, trees_from_bytes, trees_to_bytes
 from couriergym.forecast.saving import load_forecast, save_forecast
 from couriergym.forecast.scores import Report
@@ -138,13 +138,8 @@ class Adviser:
 
 def load(folder: PathLike) -> Adviser:
     """The adviser that `couriergym tips fit` wrote."""
-    settings, arrays = load_forecast(folder, JOB)
-    try:
-        return Adviser({name: trees_from_bytes(a) for name, a in arrays.items()}, **settings)
-    except InputError:
-        raise
-    except (TypeError, ValueError):
-        raise InputError(f"the adviser in {folder} is damaged; fit it again") from None
+    settings, arrays, _ = load_forecast(folder, JOB)
+    return Adviser({name: trees_from_bytes(saved) for name, saved in arrays.items()}, **settings)
 
 
 def _first(values: Floats, reached: np.ndarray, otherwise: float) -> Floats:

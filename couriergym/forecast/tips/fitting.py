@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from couriergym.errors import InputError
-from couriergym.forecast.boosting import Booster, trees_from_bytes, trees_to_bytes
+from couriergym.forecast.boosting import Booster, as_saved, boost
 from couriergym.forecast.extra import require
 from couriergym.forecast.scores import Report
 from couriergym.forecast.splits import split_rows
@@ -90,18 +90,10 @@ def _grow(train: pd.DataFrame, validation: pd.DataFrame, seed: int) -> dict[str,
         "max_depth": 5,
         "monotone_constraints": tuple(INPUTS.values()),
     }
-    grown = {
-        "forest": xgboost.train(shared | forest, learn, 1),
-        "xgboost": xgboost.train(
-            shared | boosted,
-            learn,
-            300,
-            evals=[(check, "validation")],
-            callbacks=[xgboost.callback.EarlyStopping(rounds=20, save_best=True)],
-            verbose_eval=False,
-        ),
+    return {
+        "forest": as_saved(xgboost.train(shared | forest, learn, 1)),
+        "xgboost": boost(shared | boosted, learn, check, 300, 20),
     }
-    return {name: trees_from_bytes(trees_to_bytes(trees)) for name, trees in grown.items()}
 
 
 def _report(
