@@ -6,8 +6,6 @@ import numbers
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 
 class InputError(ValueError):
     """Something a user gave cannot be used; the message names the cause."""
@@ -49,6 +47,8 @@ def check_choice(kind: str, value: Any, choices: Iterable[str]) -> str:
 
 def check_flag(name: str, value: Any) -> bool:
     """Return `value` if it is true or false; the text "False" would otherwise count as true."""
+    import numpy as np  # here, so that the command line starts without it
+
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be true or false, not {value!r}")
     return bool(value)

@@ -1,7 +1,8 @@
 """The environment ids, and their place in Gymnasium's and PettingZoo's registries."""
 
-import gymnasium
-import pettingzoo
+from types import ModuleType
+
+import wrapt
 
 NAMESPACE = "couriergym/"
 
@@ -18,6 +19,12 @@ FLEET_IDS = ("GridFleet-v0", "RoadFleet-v0")
 
 
 def register_all() -> None:
+    """Register with each library now, or when it is imported: that takes most of start-up."""
+    wrapt.register_post_import_hook(_register_with_gymnasium, "gymnasium")
+    wrapt.register_post_import_hook(_register_with_pettingzoo, "pettingzoo")
+
+
+def _register_with_gymnasium(gymnasium: ModuleType) -> None:
     for env_id in TASK_MAKERS:
         gymnasium.register(
             NAMESPACE + env_id,
@@ -28,6 +35,9 @@ def register_all() -> None:
             order_enforce=False,
             disable_env_checker=True,
         )
+
+
+def _register_with_pettingzoo(pettingzoo: ModuleType) -> None:
     for env_id in FLEET_IDS:
         name, kwargs = NAMESPACE + env_id, {"env_id": env_id}
         pettingzoo.register(

@@ -40,7 +40,14 @@ def test_ids_are_known_in_a_fresh_worker_process():
 
 
 def test_importing_loads_nothing_heavy():
-    program = (
-        "import sys, couriergym.cli.main; print({'torch', 'pandas', 'numba'} & set(sys.modules))"
-    )
+    program = "import sys, couriergym.cli.main; print({'numpy', 'gymnasium'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("order", ["couriergym, pettingzoo", "pettingzoo, couriergym"])
+def test_the_ids_are_known_whichever_is_imported_first(order):
+    program = (
+        f"import {order}, gymnasium; gymnasium.spec('couriergym/Offers-v0'); "
+        "print(pettingzoo.make('parallel', 'couriergym/GridFleet-v0').possible_agents[-1])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "courier_3\n"
