@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from couriergym.world.streets import EARTH_RADIUS_METRES, Floats, LatLon, StreetMap
+from couriergym.world.streets import EARTH_RADIUS_METRES, Floats, LatLon, StreetMap, straight_shapes
 
 LAYOUT_LANDMARKS = 32
 
@@ -50,9 +50,5 @@ def laid_out(streets: StreetMap) -> StreetMap:
     drawn_metres = np.linalg.norm(xy[streets.head] - xy[streets.tail], axis=1).sum()
     if drawn_metres > 0:
         xy *= streets.metres.sum() / drawn_metres
-    return replace(
-        streets,
-        xy=xy,
-        shape_xy=np.hstack([xy[streets.tail], xy[streets.head]]).reshape(-1, 2),
-        shape_offsets=2 * np.arange(streets.num_edges + 1),
-    )
+    shape_xy, shape_offsets = straight_shapes(xy, streets.tail, streets.head)
+    return replace(streets, xy=xy, shape_xy=shape_xy, shape_offsets=shape_offsets)

@@ -13,9 +13,10 @@ from couriergym.data import road_rules
 from couriergym.data.coordinates import looks_like_degrees
 from couriergym.data.headings import plain_name
 from couriergym.data.networks import Network, id_array, streets_from_network
+from couriergym.data.speed_limits import KMH_PER_MPH, road_kmh
 from couriergym.data.tables import Table, read_table
 from couriergym.errors import InputError
-from couriergym.world.streets import MAX_EDGES, Floats, StreetMap
+from couriergym.world.streets import MAX_EDGES, Floats, StreetMap, check_map_size
 
 Ints = NDArray[np.int64]
 
@@ -47,7 +48,7 @@ COLUMNS = {
 # For each quantity, its columns with the factor to our unit, and words that betray other columns.
 TIME = {"seconds": 1.0, "minutes": 60.0}, ("time", "duration")
 LENGTH = {"metres": 1.0, "km": 1000.0}, ("length", "distance")
-SPEED = {"speed_kmh": 1.0, "speed_mph": road_rules.KMH_PER_MPH}, ("speed",)
+SPEED = {"speed_kmh": 1.0, "speed_mph": KMH_PER_MPH}, ("speed",)
 ONEWAY_VALUES = ("", *road_rules.FORWARD_ONLY, *road_rules.BACKWARD_ONLY, *road_rules.BOTH_WAYS)
 # A node's positions in different rows may differ by rounding: about a metre.
 SAME_PLACE_DEGREES, SAME_PLACE_METRES = 2e-5, 2.0
@@ -59,6 +60,7 @@ def read_edge_list(path: Path, max_speed_kmh: float | None = None) -> StreetMap:
     ends = np.column_stack([table.ids("from"), table.ids("to")])
     nodes, names = pd.factorize(ends.ravel())
     nodes = nodes.reshape(-1, 2)
+    check_map_size(str(path), len(names))
     _check_spelling(table, nodes, names)
     seconds, metres = _quantity(table, *TIME), _quantity(table, *LENGTH)
     if "weight" in table and np.isnan(seconds).all() and np.isnan(metres).all():
@@ -121,7 +123,7 @@ def _speeds(table: Table) -> Floats:
         table.text(column, allow_blank=True) if column in table else [""] * len(table)
         for column in ("maxspeed", "highway")
     )
-    return np.where(np.isnan(given), list(map(road_rules.road_kmh, maxspeed, road_class)), given)
+    return np.where(np.isnan(given), list(map(road_kmh, maxspeed, road_class)), given)
 
 
 def _positions(table: Table, nodes: Ints) -> tuple[Floats | None, bool]:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import math
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from couriergym.data.coordinates import looks_like_degrees
-from couriergym.data.graphml import Edge, PlainGraph
+from couriergym.data.graph_shapes import edge_shapes, parse_lines
+from couriergym.data.graphml import PlainGraph
 from couriergym.data.networks import Network, id_array, streets_from_network
-from couriergym.data.road_rules import OSM_CREDIT, road_kmh
+from couriergym.data.road_rules import OSM_CREDIT
+from couriergym.data.speed_limits import road_kmh
 from couriergym.errors import InputError
-from couriergym.world.streets import Floats, StreetMap
+from couriergym.world.streets import Floats, StreetMap, check_map_size
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -26,22 +29,21 @@ POSITION_KEYS = (("x", "y"), ("lon", "lat"), ("lng", "lat"), ("longitude", "lati
 
 def from_networkx(graph: nx.Graph[Any]) -> PlainGraph:
     """A directed graph's edges run as given; an undirected graph's run both ways."""
-    edges: list[Edge] = list(graph.edges(data=True))
-    if not graph.is_directed():
-        edges += [(v, u, data) for u, v, data in edges]
-    return PlainGraph(graph.graph, dict(graph.nodes(data=True)), edges)
+    check_map_size(str(graph.name or "graph"), len(graph), graph.number_of_edges())
+    plain = PlainGraph(graph.graph, dict(graph.nodes(data=True)))
+    for tail, head, data in graph.edges(data=True):
+        plain.add_edge(tail, head, data, graph.is_directed())
+    return plain
 
 
 def streets_from_graph(graph: PlainGraph, name: str, max_speed_kmh: float | None) -> StreetMap:
-    edges = graph.edges
-    if not edges:
+    if not graph.edges:
         raise InputError(f"{name} has no edges.")
-    index = {node: number for number, node in enumerate(graph.nodes)}
-    tail = np.array([index[u] for u, _, _ in edges])
-    head = np.array([index[v] for _, v, _ in edges])
-    seconds, metres = _numbers(name, edges, TIME_KEYS), _numbers(name, edges, LENGTH_KEYS)
+    edges, index = _Edges(name, graph), {node: number for number, node in enumerate(graph.nodes)}
+    tail, head = (np.array([index[node] for node in ends]) for ends in (graph.tails, graph.heads))
+    seconds, metres = edges.numbers(TIME_KEYS), edges.numbers(LENGTH_KEYS)
     if np.isnan(seconds).all() and np.isnan(metres).all():
-        seconds = _numbers(name, edges, ("weight",))
+        seconds = edges.numbers(("weight",))
     positions, in_degrees = _positions(name, graph)
     network = Network(
         name=name,
@@ -52,38 +54,74 @@ def streets_from_graph(graph: PlainGraph, name: str, max_speed_kmh: float | None
         head=head,
         seconds=seconds,
         metres=metres,
-        kmh=_speeds(name, edges),
-        shapes=None if positions is None else _shapes(name, edges, positions, tail, head),
-        credit=OSM_CREDIT if any("osmid" in data for _, _, data in edges) else "",
+        kmh=edges.speeds(),
+        shapes=None if positions is None else edges.shapes(positions[tail], positions[head]),
+        credit=OSM_CREDIT if "osmid" in edges.keys else "",
     )
     return streets_from_network(network, max_speed_kmh)
 
 
-def _numbers(name: str, edges: list[Edge], keys: tuple[str, ...]) -> Floats:
-    """Each edge's value under the first of `keys` that it has, or NaN."""
-    numbers = [math.nan] * len(edges)
-    for key in reversed(keys):
-        for number, (u, v, data) in enumerate(edges):
-            if key in data and data[key] is not None and data[key] != "":
-                try:
-                    numbers[number] = float(data[key])
-                except (TypeError, ValueError):
-                    numbers[number] = -1
-                if numbers[number] < 0:
-                    raise InputError(
-                        f"{name}: the edge from {u} to {v} has {key}={data[key]!r}; "
-                        "it must be a number, 0 or more."
-                    )
-    return np.array(numbers)
+class _Edges:
+    """The edges' attributes, a column at a time."""
+
+    def __init__(self, name: str, graph: PlainGraph) -> None:
+        self.name, self.graph = name, graph
+        self.keys = set(chain.from_iterable(graph.edges))
+
+    def numbers(self, keys: tuple[str, ...]) -> Floats:
+        """Each edge's value under the first of `keys` that it has, or NaN."""
+        numbers = np.full(len(self.graph.edges), np.nan)
+        for key in (key for key in keys if key in self.keys):
+            values = self._column(key)
+            given = np.fromiter(map(_number, values), float, len(values))
+            if (bad := (given < 0) | np.isinf(given)).any():
+                edge = int(bad.argmax())
+                raise self._refusal(edge, f"{key}={values[edge]!r}; it must be a number, 0 or more")
+            numbers = np.where(np.isnan(numbers), given, numbers)
+        return numbers
+
+    def speeds(self) -> Floats:
+        given = self.numbers(SPEED_KEYS)
+        if (given == 0).any():
+            raise self._refusal(int((given == 0).argmax()), "a speed of 0")
+        tags = (map(str, self._column(key)) for key in ("maxspeed", "highway"))
+        return np.where(np.isnan(given), list(map(road_kmh, *tags)), given)
+
+    def shapes(self, starts: Floats, ends: Floats) -> tuple[Floats, NDArray[np.int64]] | None:
+        # A shapely object's text is its WKT, and pandas' gaps are NaN.
+        wkts = list(map(str, self._column("geometry")))
+        drawn = [edge for edge, wkt in enumerate(wkts) if wkt not in ("", "None", "nan")]
+        if not drawn:
+            return None
+        try:
+            lines = parse_lines([wkts[edge] for edge in drawn])
+        except ValueError:
+            edge = next((edge for edge in drawn if not _is_line(wkts[edge])), drawn[0])
+            raise self._refusal(edge, "a geometry that is not a LineString") from None
+        return edge_shapes(starts, ends, np.array(drawn), *lines)
+
+    def _column(self, key: str) -> list[Any]:
+        return [data.get(key) for data in self.graph.edges]
+
+    def _refusal(self, edge: int, what: str) -> InputError:
+        tail, head = self.graph.tails[edge], self.graph.heads[edge]
+        return InputError(f"{self.name}: the edge from {tail} to {head} has {what}.")
 
 
-def _speeds(name: str, edges: list[Edge]) -> Floats:
-    given = _numbers(name, edges, SPEED_KEYS)
-    if (given == 0).any():
-        u, v, _ = edges[(given == 0).argmax()]
-        raise InputError(f"{name}: the edge from {u} to {v} has a speed of 0.")
-    by_tags = [road_kmh(str(d.get("maxspeed")), str(d.get("highway"))) for _, _, d in edges]
-    return np.where(np.isnan(given), by_tags, given)
+def _number(value: Any) -> float:
+    """NaN for none, and -1 for what is not a number."""
+    try:
+        return math.nan if value is None or value == "" else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return -1
+
+
+def _is_line(wkt: str) -> bool:
+    try:
+        parse_lines([wkt])
+    except ValueError:
+        return False
+    return True
 
 
 def _positions(name: str, graph: PlainGraph) -> tuple[Floats | None, bool]:
@@ -96,7 +134,7 @@ def _positions(name: str, graph: PlainGraph) -> tuple[Floats | None, bool]:
     for node, data in graph.nodes.items():
         try:
             x, y = map(float, data["pos"] if keys == ("pos",) else [data[key] for key in keys])
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             x = y = math.nan
         if not math.isfinite(x + y):
             raise InputError(
@@ -108,42 +146,3 @@ def _positions(name: str, graph: PlainGraph) -> tuple[Floats | None, bool]:
     crs = str(graph.attributes.get("crs", "")).lower()
     declared = keys in POSITION_KEYS[1:] or crs.endswith("epsg:4326") or "longlat" in crs
     return xy, declared or looks_like_degrees(xy)
-
-
-def _shapes(
-    name: str,
-    edges: list[Edge],
-    positions: Floats,
-    tail: NDArray[np.int64],
-    head: NDArray[np.int64],
-) -> tuple[Floats, NDArray[np.int64]]:
-    points: list[list[float]] = []
-    offsets = [0]
-    ends = zip(edges, positions[tail].tolist(), positions[head].tolist(), strict=True)
-    for (u, v, data), start, end in ends:
-        try:
-            line = _line(data.get("geometry"))
-            # In an undirected graph one line serves both directions.
-            if line and math.dist(line[0], start) > math.dist(line[-1], start):
-                line.reverse()
-        except (AttributeError, NotImplementedError, ValueError):
-            raise InputError(
-                f"{name}: the geometry of the edge from {u} to {v} is not a LineString."
-            ) from None
-        points += [start, *line[1:-1], end]
-        offsets.append(len(points))
-    return np.array(points), np.array(offsets)
-
-
-def _line(geometry: Any) -> list[list[float]]:
-    """The points of a shapely LineString, or of the WKT text that GraphML holds in its place."""
-    if geometry is None or isinstance(geometry, float) or geometry == "":  # pandas' gaps are NaN
-        return []
-    if isinstance(geometry, str):
-        points = [point.split() for point in geometry.partition("(")[2].rstrip(") ").split(",")]
-    else:
-        points = geometry.coords
-    line = [[float(x), float(y)] for x, y, *_ in points]
-    if not all(math.isfinite(x + y) for x, y in line):
-        raise ValueError("a point is not finite")
-    return line

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from couriergym.data.new_files import write_new_files
+from couriergym.data.user_files import read_utf8
 from couriergym.errors import InputError
 from couriergym.world.day import (
     MAX_CAPACITY,
@@ -36,16 +37,14 @@ PARAMETERS = {
     "pay_per_hour": ("guaranteed pay per hour", 1.0),
 }
 SHIFT_START = "0"
+MAX_LINES = 1_000_000
 
 
 class _PublishedFile:
     """The format is fixed, so this spares a replay the time that `read_table` takes to look."""
 
     def __init__(self, path: Path) -> None:
-        try:
-            lines = path.read_text(encoding="utf-8-sig").split("\n")
-        except (OSError, UnicodeDecodeError) as error:
-            raise InputError(f"{path} cannot be read: {error}.") from error
+        lines = read_utf8(path, MAX_LINES).decode().splitlines()
         rows = {number: line.split("\t") for number, line in enumerate(lines, 1) if line.strip()}
         if len(rows) < 2:
             raise InputError(f"{path} needs a header and at least one row.")

@@ -15,6 +15,9 @@ from typing import NamedTuple
 
 Point = tuple[float, float]
 
+MAX_FILE_BYTES = 64 << 20
+LARGEST_NUMBER, LEAST_SPEED = 1e12, 1
+
 
 class Order(NamedTuple):
     restaurant: str
@@ -77,6 +80,8 @@ def check_solution(
 def _rows(path: Path, kinds: str, more: bool = False) -> Iterator[list]:
     """The lines below the header. `kinds` has a letter per cell: w for a word, n for a number."""
     try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise Unreadable(f"{path} holds over {MAX_FILE_BYTES >> 20} MB")
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeDecodeError) as error:
         raise Unreadable(f"{path} cannot be read: {error}") from error
@@ -86,7 +91,7 @@ def _rows(path: Path, kinds: str, more: bool = False) -> Iterator[list]:
         try:
             pairs = zip(words[: len(kinds)] if more else words, kinds, strict=True)
             cells = [float(word) if kind == "n" else word for word, kind in pairs]
-            if not all(isinstance(cell, str) or math.isfinite(cell) for cell in cells):
+            if not all(isinstance(cell, str) or abs(cell) < LARGEST_NUMBER for cell in cells):
                 raise ValueError
         except ValueError:
             raise Unreadable(f"{path}, line {number} is malformed: {line[:80]}") from None
@@ -96,8 +101,8 @@ def _rows(path: Path, kinds: str, more: bool = False) -> Iterator[list]:
 class _Case:
     def __init__(self, instance: Path, solution: Path) -> None:
         parameters = list(_rows(instance / "instance_parameters.txt", "nnnnnnn"))
-        if len(parameters) != 1:
-            raise Unreadable(f"{instance / 'instance_parameters.txt'} must have one row")
+        if len(parameters) != 1 or parameters[0][0] < LEAST_SPEED:
+            raise Unreadable(f"{instance / 'instance_parameters.txt'} needs one row, with a speed")
         self.speed, pickup_service, dropoff_service, _, self.longest, _, _ = parameters[0]
         self.half_pickup, self.half_dropoff = pickup_service / 2, dropoff_service / 2
         self.places = {name: (x, y) for name, x, y in _rows(instance / "restaurants.txt", "wnn")}

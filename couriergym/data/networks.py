@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from couriergym.data.coordinates import great_circle_metres, laid_out, middle
-from couriergym.data.road_rules import limit_speed
+from couriergym.data.speed_limits import limit_speed
 from couriergym.errors import InputError
 from couriergym.world.streets import (
     Floats,
     StreetMap,
     build_street_map,
     project,
+    straight_shapes,
     travel_seconds,
 )
 
@@ -57,8 +58,7 @@ def streets_from_network(network: Network, max_speed_kmh: float | None) -> Stree
         metres = _lengths_without_positions(network)
     else:
         xy, origin = network.positions, None
-        straight = np.hstack([xy[network.tail], xy[network.head]]).reshape(-1, 2)
-        points, offsets = network.shapes or (straight, 2 * np.arange(len(network.tail) + 1))
+        points, offsets = network.shapes or straight_shapes(xy, network.tail, network.head)
         drawn_metres = _shape_lengths(points, offsets, network.in_degrees)
         metres = np.where(np.isnan(network.metres), drawn_metres, network.metres)
         if network.in_degrees:

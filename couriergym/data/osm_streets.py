@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from array import array
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +13,23 @@ from numpy.typing import NDArray
 
 from couriergym.data.contraction import contract
 from couriergym.data.coordinates import great_circle_metres, middle
-from couriergym.data.road_rules import (
-    KMH_BY_ROAD_CLASS,
-    OSM_CREDIT,
-    directions,
-    limit_speed,
-    road_kmh,
-)
+from couriergym.data.road_rules import OSM_CREDIT, ROAD_KEYS, way_kmh
+from couriergym.data.speed_limits import KMH_BY_ROAD_CLASS, limit_speed
+from couriergym.data.user_files import MAX_FILE_BYTES, file_size
 from couriergym.errors import InputError
-from couriergym.world.streets import Floats, StreetMap, build_street_map, project, travel_seconds
+from couriergym.world.streets import (
+    MAX_JUNCTIONS,
+    Floats,
+    StreetMap,
+    build_street_map,
+    check_map_size,
+    project,
+    travel_seconds,
+)
 
 FOOD_AMENITIES = ("restaurant", "fast_food", "cafe", "food_court")
+MAX_PACKED_BYTES = 512 << 20
+MAX_ROAD_POINTS = 2 * MAX_JUNCTIONS  # a node counts once for each road through it
 NOWHERE = (np.nan, np.nan)
 
 
@@ -29,7 +37,7 @@ NOWHERE = (np.nan, np.nan)
 class _Contents:
     """What matters in a file, with places still given as node ids."""
 
-    road_nodes: list[int] = field(default_factory=list)  # road after road
+    road_nodes: array[int] = field(default_factory=lambda: array("q"))  # road after road
     road_sizes: list[int] = field(default_factory=list)
     road_kmh: list[tuple[float, float]] = field(default_factory=list)  # along, against; 0: no entry
     food_outlines: list[set[int]] = field(default_factory=list)
@@ -44,11 +52,14 @@ def read_osm_segments(path: Path, max_speed_kmh: float | None = None) -> StreetM
     """The map with every node of every road as a junction."""
     try:
         contents, locations = _scan(path)
+    except InputError:
+        raise
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
         raise InputError(f"{path} cannot be read as OpenStreetMap data: {error}") from error
     if not contents.road_nodes:
-        raise InputError(f"{path} has no roads: no way is tagged highway=motorway to residential.")
+        raise InputError(f"{path} has no roads: no open way has highway=motorway to residential.")
     ids, node = np.unique(contents.road_nodes, return_inverse=True)
+    check_map_size(str(path), len(ids))
     lon_lat = locations.find(ids.tolist())
     present = ~np.isnan(lon_lat[:, 0])
     tail, head, kmh = _segments(contents, node, present)
@@ -110,17 +121,14 @@ def _scan(path: Path) -> tuple[_Contents, _Locations]:
     store.ignore_errors()
     objects = osmium.FileProcessor(source, osmium.osm.NODE | osmium.osm.WAY)
     for item in objects.with_filter(store).with_filter(osmium.filter.TagFilter(*wanted)):
-        sells_food = item.tags.get("amenity") in FOOD_AMENITIES
-        if isinstance(item, osmium.osm.Node) and sells_food:
+        if isinstance(item, osmium.osm.Way):
+            _add_way(item, contents)
+            if len(contents.road_nodes) > MAX_ROAD_POINTS:
+                raise InputError(
+                    f"{path} has over {MAX_ROAD_POINTS:,} road points. Cut out a city."
+                )
+        elif isinstance(item, osmium.osm.Node) and item.tags.get("amenity") in FOOD_AMENITIES:
             contents.food_lon_lat.append(_lon_lat(item.location))
-        elif isinstance(item, osmium.osm.Way):
-            nodes = [node.ref for node in item.nodes]
-            if sells_food:
-                contents.food_outlines.append(set(nodes))
-            elif nodes:
-                contents.road_nodes += nodes
-                contents.road_sizes.append(len(nodes))
-                contents.road_kmh.append(_speeds(item.tags))
     # The index sorts itself only when it meets a way, and one may not follow the last node.
     osmium.apply(osmium.io.FileBuffer(b"w1 Nn1\n", "opl"), store)
 
@@ -135,17 +143,22 @@ def _osm_file(path: Path) -> osmium.io.File:
     """Names the format, since osmium knows only lower-case suffixes."""
     suffix = path.suffix.lower()
     file_format = {".pbf": "pbf", ".gz": "osm.gz", ".bz2": "osm.bz2"}.get(suffix, "osm")
+    file_size(path, MAX_FILE_BYTES if file_format == "osm" else MAX_PACKED_BYTES)
     # Absolute, because osmium would download a name that starts like a URL.
     return osmium.io.File(str(path.absolute()), file_format)
 
 
-def _speeds(tags: osmium.osm.TagList) -> tuple[float, float]:
-    road_class, maxspeed = tags["highway"], tags.get("maxspeed") or ""
-    along, against = directions(tags.get("oneway") or "", road_class, tags.get("junction") or "")
-    return (
-        along * road_kmh(tags.get("maxspeed:forward") or maxspeed, road_class),
-        against * road_kmh(tags.get("maxspeed:backward") or maxspeed, road_class),
-    )
+def _add_way(way: osmium.osm.Way, contents: _Contents) -> None:
+    tags = way.tags
+    listed = islice(tags, len(tags))  # osmium is slow to signal the end
+    kmh = way_kmh(tuple([tag for tag in listed if tag.k in ROAD_KEYS]))
+    nodes = [node.ref for node in way.nodes]
+    if tags.get("amenity") in FOOD_AMENITIES:
+        contents.food_outlines.append(set(nodes))
+    if any(kmh) and nodes:
+        contents.road_nodes.extend(nodes)
+        contents.road_sizes.append(len(nodes))
+        contents.road_kmh.append(kmh)
 
 
 def _segments(

@@ -1,44 +1,37 @@
-"""What OpenStreetMap's tags say about a road: which way it runs, and how fast."""
+"""What OpenStreetMap's tags say about a road: whether a courier may drive it, and which way."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-import numpy as np
-
-from couriergym.world.streets import Floats, travel_seconds
+from couriergym.data.speed_limits import KMH_BY_ROAD_CLASS, road_kmh
 
 OSM_CREDIT = "© OpenStreetMap contributors"
-
-# These classes are the ones read from OSM files.
-KMH_BY_ROAD_CLASS = {
-    "motorway": 100.0,
-    "motorway_link": 60.0,
-    "trunk": 80.0,
-    "trunk_link": 50.0,
-    "primary": 50.0,
-    "primary_link": 40.0,
-    "secondary": 50.0,
-    "secondary_link": 40.0,
-    "tertiary": 40.0,
-    "tertiary_link": 30.0,
-    "unclassified": 30.0,
-    "residential": 30.0,
-    "living_street": 10.0,
-}
-DEFAULT_KMH = 30.0
-WALKING_KMH = 6.0
-PLAUSIBLE_KMH = (1.0, 200.0)
-KMH_PER_MPH = 1.609344
 
 FORWARD_ONLY = ("yes", "true", "1", "y")
 BACKWARD_ONLY = ("-1", "reverse")
 BOTH_WAYS = ("no", "false", "0", "n", "reversible", "alternating")
 ROUNDABOUTS = ("roundabout", "circular")
 
-# Not the digits of a code such as "GB:zone20", whose unit depends on the country.
-_SPEED = re.compile(r"(?<![\w:.,-])\d+(?:\.\d+)?")
+VEHICLES = ("motorcar", "motor_vehicle", "vehicle")  # the most specific tag decides
+# Not `delivery`, `destination` or `customers`, under which a courier may enter.
+NO_ACCESS = {"no", "private", "agricultural", "forestry", "emergency", "military", "restricted"}
+NO_ACCESS |= {"psv", "bus", "taxi", "official"}
+WORKS_THAT_LEAVE_IT_OPEN = ("no", "minor", "widening")
+CLOSING_TAGS = {
+    ("area", "yes"),  # the outline of a square
+    ("impassable", "yes"),
+    ("oneway", "reversible"),  # open each way for only part of the day
+    ("service", "emergency_access"),
+}
+ROAD_KEYS = {"highway", "junction", "construction", *(key for key, _ in CLOSING_TAGS)}
+ROAD_KEYS |= {f"oneway:{vehicle}" for vehicle in VEHICLES}
+ROAD_KEYS |= {
+    key + side
+    for key in (*VEHICLES, "access", "maxspeed")
+    for side in ("", ":forward", ":backward")
+}
 
 
 def directions(oneway: str, road_class: str = "", junction: str = "") -> tuple[bool, bool]:
@@ -53,27 +46,24 @@ def directions(oneway: str, road_class: str = "", junction: str = "") -> tuple[b
 
 
 @lru_cache(maxsize=4096)
-def road_kmh(maxspeed: str, road_class: str) -> float:
-    """The speed limit, or else the class's usual speed.
+def way_kmh(road_tags: tuple[tuple[str, str], ...]) -> tuple[float, float]:
+    """The speeds along a way and against it, from its tags among `ROAD_KEYS`. 0 is no entry."""
+    tags = dict(road_tags)
+    road_class = tags.get("highway", "")
+    being_built = tags.get("construction", "no") not in WORKS_THAT_LEAVE_IT_OPEN
+    if road_class not in KMH_BY_ROAD_CLASS or being_built or CLOSING_TAGS & set(road_tags):
+        return 0, 0
+    oneway = _first(tags, [*(f"oneway:{vehicle}" for vehicle in VEHICLES), "oneway"])
 
-    Either tag may hold several values, as in "50;30" or OSMnx's "['25 mph', '30 mph']"; they are
-    averaged.
-    """
-    limits = [kmh for part in re.split(r"[;|]|, ", maxspeed.lower()) for kmh in _limits(part)]
-    classes = re.findall(r"[a-z_]+", road_class.lower())
-    usual = [KMH_BY_ROAD_CLASS[name] for name in classes if name in KMH_BY_ROAD_CLASS]
-    return float(np.mean(limits or usual or [DEFAULT_KMH]))
+    def kmh(side: str) -> float:
+        access = _first(tags, (k for key in (*VEHICLES, "access") for k in (f"{key}:{side}", key)))
+        if {value.strip() for value in access.split(";")} <= NO_ACCESS:
+            return 0
+        return road_kmh(_first(tags, [f"maxspeed:{side}", "maxspeed"]), road_class)
+
+    along, against = directions(oneway, road_class, tags.get("junction", ""))
+    return along * kmh("forward"), against * kmh("backward")
 
 
-def _limits(maxspeed: str) -> list[float]:
-    if "walk" in maxspeed:
-        return [WALKING_KMH]
-    unit = KMH_PER_MPH if "mph" in maxspeed else 1.0
-    speeds = [float(number) * unit for number in _SPEED.findall(maxspeed)]
-    return [kmh for kmh in speeds if PLAUSIBLE_KMH[0] <= kmh <= PLAUSIBLE_KMH[1]]
-
-
-def limit_speed(seconds: Floats, metres: Floats, max_speed_kmh: float | None) -> Floats:
-    if max_speed_kmh is None:
-        return seconds
-    return np.maximum(seconds, travel_seconds(metres, max_speed_kmh))
+def _first(tags: Mapping[str, str], keys: Iterable[str]) -> str:
+    return next((tags[key] for key in keys if key in tags), "")

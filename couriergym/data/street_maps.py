@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from couriergym.data.graph_streets import from_networkx, streets_from_graph
 from couriergym.data.graphml import read_graphml
-from couriergym.data.road_rules import limit_speed
+from couriergym.data.speed_limits import limit_speed
 from couriergym.errors import InputError, check_number
 from couriergym.world.generated_streets import generated_streets
 from couriergym.world.streets import StreetMap

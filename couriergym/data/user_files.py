@@ -14,7 +14,6 @@ import webencodings
 from couriergym.errors import InputError
 
 MAX_FILE_BYTES = 2 << 30
-CHUNK_BYTES = 1 << 18
 # A larger file is gone through once to check it, and again to keep it.
 SMALL_FILE_BYTES = 16 << 20
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
@@ -36,13 +35,13 @@ def check_size(path: Path, size: int, most: int = MAX_FILE_BYTES) -> None:
         raise InputError(f"{path} holds over {most >> 20:,} MB. Use a part of it.")
 
 
-def chunks(path: Path) -> Iterator[bytes]:
+def chunks(path: Path, chunk_bytes: int = 1 << 18) -> Iterator[bytes]:
     """The file's bytes, unpacked if its name ends in .gz or .bz2."""
     file_size(path)
     size = 0
     try:
         with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
-            while chunk := file.read(CHUNK_BYTES):
+            while chunk := file.read(chunk_bytes):
                 check_size(path, size := size + len(chunk))
                 yield chunk
     except (OSError, EOFError, zlib.error) as error:

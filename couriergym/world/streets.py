@@ -18,6 +18,7 @@ KMH_PER_METRE_PER_SECOND = 3.6
 MAX_JUNCTIONS = 2_000_000
 MAX_EDGES = 8_000_000
 MAX_EDGE_SECONDS = 86_400.0
+FARTHEST_METRES = 1e9
 MAX_FOOD_METRES_FROM_STREET = 250.0
 
 
@@ -106,10 +107,10 @@ def build_street_map(
     ids, xy = np.asarray(junction_ids), np.asarray(xy, float)
     tail, head = np.asarray(tail, np.int64), np.asarray(head, np.int64)
     seconds, metres = np.asarray(seconds, float), np.asarray(metres, float)
+    check_map_size(name, len(ids), tail.size)
     _check_junctions(name, ids, xy)
     _check_edges(name, ids, tail, head, seconds, metres)
-    if shapes is None:
-        shapes = np.hstack([xy[tail], xy[head]]).reshape(-1, 2), 2 * np.arange(len(tail) + 1)
+    shapes = shapes or straight_shapes(xy, tail, head)
 
     useful = _fastest_edges(len(ids), tail, head, seconds)
     connected = _largest_connected_part(len(ids), tail[useful], head[useful])
@@ -138,16 +139,26 @@ def build_street_map(
     )
 
 
+def check_map_size(name: str, junctions: int, edges: int = 0) -> None:
+    for count, most, what in ((junctions, MAX_JUNCTIONS, "nodes"), (edges, MAX_EDGES, "edges")):
+        if count > most:
+            raise InputError(f"{name} has over {most:,} {what}. Cut out a city.")
+
+
+def straight_shapes(
+    xy: Floats, tail: NDArray[Any], head: NDArray[Any]
+) -> tuple[Floats, NDArray[np.int64]]:
+    return np.hstack([xy[tail], xy[head]]).reshape(-1, 2), 2 * np.arange(len(tail) + 1)
+
+
 def _check_junctions(name: str, ids: NDArray[Any], xy: Floats) -> None:
-    if not 2 <= len(ids) <= MAX_JUNCTIONS:
-        raise InputError(
-            f"{name}: a map needs from 2 to {MAX_JUNCTIONS:,} junctions, and this has {len(ids):,}."
-        )
+    if len(ids) < 2:
+        raise InputError(f"{name}: a map needs 2 junctions or more, and this has {len(ids)}.")
     if xy.shape != (len(ids), 2):
         raise InputError(f"{name}: xy must have shape ({len(ids)}, 2), not {xy.shape}.")
-    unplaced = ~np.isfinite(xy).all(axis=1)
+    unplaced = ~(np.abs(xy) < FARTHEST_METRES).all(axis=1)
     if unplaced.any():
-        raise InputError(f"{name}: junction {ids[unplaced.argmax()]} has no finite coordinates.")
+        raise InputError(f"{name}: junction {ids[unplaced.argmax()]} has no finite place on Earth.")
 
 
 def _check_edges(
@@ -160,16 +171,14 @@ def _check_edges(
 ) -> None:
     if tail.ndim != 1 or not tail.shape == head.shape == seconds.shape == metres.shape:
         raise InputError(f"{name}: tail, head, seconds and metres need one value for each edge.")
-    if not 1 <= len(tail) <= MAX_EDGES:
-        raise InputError(
-            f"{name}: a map needs from 1 to {MAX_EDGES:,} edges, and this has {len(tail):,}."
-        )
+    if len(tail) == 0:
+        raise InputError(f"{name} has no edges.")
     if min(tail.min(), head.min()) < 0 or max(tail.max(), head.max()) >= len(ids):
         raise InputError(f"{name}: tail and head must be from 0 to {len(ids) - 1}.")
     time_rule = f"seconds; a time must be from 0 to {MAX_EDGE_SECONDS:,.0f}"
-    length_rule = "metres; a length must be finite and not negative"
+    length_rule = "metres; a length must be from 0 to a million km"
     for values, valid, rule in (
-        (metres, np.isfinite(metres) & (metres >= 0), length_rule),
+        (metres, (metres >= 0) & (metres < FARTHEST_METRES), length_rule),
         (seconds, (seconds >= 0) & (seconds <= MAX_EDGE_SECONDS), time_rule),
     ):
         if not valid.all():

@@ -1,11 +1,14 @@
-from types import SimpleNamespace
-
 import networkx as nx
 import numpy as np
 import pytest
 
 from couriergym.data.street_maps import open_streets
 from couriergym.errors import InputError
+
+
+class Shapely:
+    def __str__(self):
+        return "LINESTRING (30 0, 30 40, 0 40, 0 0)"
 
 
 def street(a=None, b=None, crs=None, **edge):
@@ -62,7 +65,8 @@ def test_coordinates_may_be_degrees_or_metres(a, b, crs, metres, on_earth):
     "geometry",
     [
         "LINESTRING (0 0, 0 40, 30 40, 30 0)",
-        SimpleNamespace(coords=[(30, 0), (30, 40), (0, 40), (0, 0)]),
+        "LINESTRING Z(30 0 5,30 40 5,\n 0 40 5,0 0 5)",
+        Shapely(),
     ],
 )
 def test_a_geometry_gives_the_shape_and_length_in_both_directions(geometry):
@@ -108,8 +112,15 @@ def test_a_bad_graph_is_refused(graph, message):
 @pytest.mark.parametrize("name", ["a.graphml", "a.graphml.gz"])
 def test_a_broken_graphml_file_is_refused(tmp_path, name):
     (tmp_path / name).write_text("<graphml><graph>")
-    with pytest.raises(InputError, match="cannot be read as GraphML"):
+    with pytest.raises(InputError, match="cannot be read"):
         open_streets(tmp_path / name)
+
+
+def test_a_graphml_file_of_many_chunks_loses_nothing(tmp_path):
+    graph = nx.cycle_graph(2_000, nx.DiGraph)
+    nx.set_edge_attributes(graph, {(u, v): u + 1 for u, v in graph.edges}, "travel_time")
+    nx.write_graphml(graph, tmp_path / "ring.graphml")
+    assert open_streets(tmp_path / "ring.graphml").seconds.tolist() == list(range(1, 2_001))
 
 
 def test_graphml_defaults_and_per_edge_directions_are_respected(tmp_path):

@@ -8,7 +8,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from couriergym.data.contraction import contract
-from couriergym.data.road_rules import road_kmh
+from couriergym.data.speed_limits import road_kmh
 from couriergym.data.street_maps import open_streets
 from couriergym.errors import InputError
 from couriergym.world.streets import build_street_map
@@ -62,7 +62,21 @@ def speeds(streets):
         ({"oneway": "1"}, True, False),
         ({"oneway": "-1"}, False, True),
         ({"oneway": "yes; no"}, True, True),
-        ({"oneway": "reversible"}, True, True),
+        ({"oneway": "reversible"}, False, False),
+        ({"oneway": "alternating"}, True, True),
+        ({"oneway": "yes", "oneway:bicycle": "no"}, True, False),
+        ({"oneway": "yes", "oneway:motor_vehicle": "no"}, True, True),
+        ({"access": "private"}, False, False),
+        ({"access": "no", "motor_vehicle": "destination"}, True, True),
+        ({"access": "yes", "vehicle": "yes", "motorcar": "no"}, False, False),
+        ({"motor_vehicle": "agricultural;forestry"}, False, False),
+        ({"motor_vehicle": "private;delivery"}, True, True),
+        ({"motor_vehicle:backward": "no"}, True, False),
+        ({"area": "yes"}, False, False),
+        ({"construction": "residential"}, False, False),
+        ({"construction": "minor"}, True, True),
+        ({"service": "emergency_access"}, False, False),
+        ({"amenity": "cafe"}, True, True),
         ({"junction": "roundabout"}, True, False),
         ({"junction": "roundabout", "oneway": "no"}, True, True),
         ({"highway": "motorway"}, True, False),
@@ -87,11 +101,20 @@ def test_a_road_runs_the_way_its_tags_say(read, tags, along, against):
         ("30;60", 45),
         ("['20 mph', '30 mph']", 40.2336),
         ("walk", 6),
-        *[(odd, 50) for odd in ("", "none", "signals", "DE:urban", "GB:zone20", "0", "-30", "999")],
+        ("7,5", 7.5),
+        ("10 knots", 18.52),
+        ("DE:zone30", 30),
+        ("DE:zone:20", 20),
+        ("GB:zone20", 32.18688),
+        ("GB:nsl_single", 96.56064),
+        ("IT:urban", 50),
+        ("RU:urban", 60),
+        ("RU:rural", 90),
+        *[(odd, 80) for odd in ("", "none", "signals", "30 @ (22:00-06:00)", "0", "-30", "999")],
     ],
 )
 def test_a_speed_limit_is_read_or_the_class_default_used(maxspeed, kmh):
-    assert road_kmh(maxspeed, "primary") == pytest.approx(kmh)
+    assert road_kmh(maxspeed, "trunk") == pytest.approx(kmh)
 
 
 def test_each_direction_may_have_its_own_limit(read):

@@ -12,17 +12,16 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from couriergym.data.osm_streets import read_osm_segments
-from couriergym.data.road_rules import KMH_BY_ROAD_CLASS
+from couriergym.data.speed_limits import KMH_BY_ROAD_CLASS
 from couriergym.data.street_maps import open_streets
 
-# Road nodes, those strongly connected, and those missing from the file.
-OSM_FILES = {
-    "West-Oakland.osm.bz2": (111, 78, 0),
-    "Helsinki.osm.pbf": (1442, 1288, 110),
-    "monaco.osm.gz": (2633, 2425, 0),
-    "campo-grande.osm.gz": (13252, 12939, 1168),
-    "spo_osm.pbf": (16594, 15050, 0),
-}
+OSM_FILES = [
+    "West-Oakland.osm.bz2",
+    "Helsinki.osm.pbf",
+    "monaco.osm.gz",
+    "campo-grande.osm.gz",
+    "spo_osm.pbf",
+]
 MANHATTAN = "nyc_usa_drive_2000.graphml"
 
 
@@ -48,6 +47,9 @@ def osm_reference(path):
         if not way.is_way() or way.tags.get("highway") not in KMH_BY_ROAD_CLASS:
             continue
         tags = dict(way.tags)
+        access = [tags[key] for key in ("motorcar", "motor_vehicle", "access") if key in tags]
+        if access[:1] in (["no"], ["private"]):
+            continue
         implied = (
             tags.get("junction") in ("roundabout", "circular") or tags["highway"] == "motorway"
         )
@@ -79,7 +81,8 @@ def test_travel_times_agree_with_networkx(shared_data, name):
     reference = graphml_reference(path) if name == MANHATTAN else osm_reference(path)
     streets = open_streets(path)
     ids = streets.junction_ids.tolist()
-    assert set(ids) <= max(nx.strongly_connected_components(reference), key=len)
+    every_node = streets if name == MANHATTAN else read_osm_segments(path)
+    assert set(every_node.junction_ids) == max(nx.strongly_connected_components(reference), key=len)
     roads = csr_array((streets.seconds, (streets.tail, streets.head)))
     for start in np.random.default_rng(0).choice(len(ids), 4):
         expected = nx.single_source_dijkstra_path_length(reference, ids[start])
@@ -88,9 +91,12 @@ def test_travel_times_agree_with_networkx(shared_data, name):
         )
 
 
-@pytest.mark.parametrize("name", OSM_FILES)
-def test_node_counts_are_the_known_ones(shared_data, name):
-    nodes, connected, missing = OSM_FILES[name]
+# Road nodes, those strongly connected and those missing, in the files that have no closed road.
+@pytest.mark.parametrize(
+    ("name", "nodes", "connected", "missing"),
+    [("West-Oakland.osm.bz2", 111, 78, 0), ("campo-grande.osm.gz", 13252, 12939, 1168)],
+)
+def test_node_counts_are_the_known_ones(shared_data, name, nodes, connected, missing):
     streets = read_osm_segments(shared_data / "street-networks" / name)
     assert streets.num_junctions == connected
     assert f"{nodes - connected:,} of {nodes:,} nodes" in streets.dropped
