@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 
 from couriergym import make_task
 from couriergym.envs.rule import Rule
-from couriergym.experiments.evaluation import evaluate
-from couriergym.experiments.training_loop import VALIDATION_SEED
+from couriergym.experiments.evaluation import validate
 from couriergym.world.grid import GridCity
 
 LOADS = {"light": 0.025, "heavy": 0.125}  # orders per courier per tick
@@ -95,7 +94,7 @@ def bars(main: pd.DataFrame, score: str, title: str) -> Figure:
 def rule_in_validation(size: int, couriers: int, load: str) -> float:
     """The rule's return on the episodes that learning curves are scored on."""
     task = make_task("GridFleet-v0", **settings(size, couriers, load))
-    return evaluate(Rule(), task, task.validation_episodes, VALIDATION_SEED)["return"].mean()
+    return validate(Rule(), task)["return"].mean()
 
 
 def learning_curves(curves: pd.DataFrame) -> Figure:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from PIL import Image
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
@@ -25,6 +25,10 @@ class Board:
         name = f"events.out.tfevents.{time.time():.6f}"
         self._writer = RecordWriter((folder / name).open("xb"))
         self._write(Event(wall_time=time.time(), file_version="brain.Event:2"))
+
+    def start_over(self) -> None:
+        """Have a TensorBoard that is already running forget what it has read of this run."""
+        self._write(Event(wall_time=time.time(), session_log=SessionLog(status=SessionLog.START)))
 
     def scalars(
         self, group: str, values: Mapping[str, float], step: int, when: float | None = None

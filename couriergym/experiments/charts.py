@@ -29,8 +29,8 @@ def pen(number: int) -> Pen:
     return Pen(_COLOURS[number % len(_COLOURS)], _DASHES[number % len(_DASHES)])
 
 
-def learning_chart(curves: Mapping[int, Curve], levels: Mapping[int, float], axis: str) -> bytes:
-    """Return against `step` or `seconds`. Policies with no curve are level lines."""
+def learning_chart(curves: Mapping[int, Curve], axis: str) -> bytes:
+    """Return against `step` or `seconds`."""
     lines = {
         number: (
             np.array([each[axis] for each in curve]),
@@ -38,8 +38,6 @@ def learning_chart(curves: Mapping[int, Curve], levels: Mapping[int, float], axi
         )
         for number, curve in curves.items()
     }
-    span = np.array([0, max(x.max() for x, _ in lines.values())])
-    lines |= {number: (span, np.full(2, level)) for number, level in levels.items()}
     axes = _axes(lines, "steps of training" if axis == "step" else "seconds of training", "return")
     # An untrained policy can score so badly that all the rest would look level.
     trained = np.concatenate([y[-max(1, len(y) - 1) :] for _, y in lines.values()])

@@ -1,11 +1,10 @@
 """`compare`: play several policies on the same orders, and say how they differ."""
 
 import dataclasses
-import logging
-import os
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count, repeat
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +15,13 @@ from couriergym.data import files
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import Task, as_task
-from couriergym.errors import InputError, check_number
 from couriergym.experiments.board import Board
-from couriergym.experiments.evaluation import Scores, check_episodes, evaluate
-from couriergym.experiments.policies import as_policy, as_run
+from couriergym.experiments.evaluation import Scores, check_episodes, check_seed, evaluate, validate
+from couriergym.experiments.policies import as_run, name_policies, tried_policy
 from couriergym.experiments.runs import EVENTS, Curve
 from couriergym.experiments.statistics import Estimate, estimate, estimate_ratio, means
 from couriergym.experiments.tables import format_summary, summary_cells, summary_footer
-from couriergym.experiments.training import one_thread
+from couriergym.experiments.threads import one_thread
 
 
 @dataclasses.dataclass
@@ -64,53 +62,28 @@ def compare(
     if out is not None:
         files.require_unused(out)
     task = as_task(env, settings)
-    episodes = task.default_episodes if episodes is None else episodes
-    check_episodes(episodes, task)
-    check_number("seed", seed, 0, 1 << 63, whole=True)
-    entries = [enter(name, policy, task) for name, policy in name_policies(policies)]
+    episodes = check_episodes(task.default_episodes if episodes is None else episodes, task)
+    seed = check_seed(seed)
+    entries = [_enter(name, policy, task) for name, policy in name_policies(policies)]
     if out is not None:
         out = files.claim(out)
     played: list[Simulator] = []
     keep = None if out is None else played.append
-    with one_thread():
-        for entry in entries:
-            entry.scores = evaluate(entry.policy, task, episodes, seed, entry.name, keep)
+    for entry in entries:
+        entry.scores = evaluate(entry.policy, task, episodes, seed, entry.name, keep)
     comparison = Comparison(task, seed, entries, _summarise(entries, task, episodes, seed))
     if out is not None:
         files.write_csv(out / "summary.csv", comparison.summary)
-        files.write_csv(out / "episodes.csv", _episode_rows(entries, seed))
-        _write_board(out / EVENTS, comparison)
-        _write_report(out, comparison, played)
+        _write_episodes(out / "episodes.csv", entries, range(seed, seed + episodes))
+        curves = _comparable_curves(entries, task)
+        _write_board(out / EVENTS, comparison, curves)
+        _write_report(out, comparison, curves, played)
     return comparison
 
 
-def name_policies(policies: Sequence[Any] | Mapping[str, Any]) -> list[tuple[str, Any]]:
-    if isinstance(policies, str | os.PathLike) or not policies:
-        raise InputError('give a list of at least one policy, such as ["rule", "optimal"]')
-    if isinstance(policies, Mapping):
-        return [(str(name), policy) for name, policy in policies.items()]
-    named: dict[str, Any] = {}
-    for policy in policies:
-        is_path = isinstance(policy, str | os.PathLike)
-        name = os.fspath(policy) if is_path else getattr(policy, "__name__", type(policy).__name__)
-        named[f"{name} ({len(named) + 1})" if name in named else name] = policy
-    return list(named.items())
-
-
-def enter(name: str, given: Any, task: Task) -> Entry:
-    """Load a policy and try it on the task, so that a misfit is found before any long work."""
-    run = as_run(given)
-    policy = as_policy(run or given)
-    try:
-        policy.start(task.simulator(), 0)
-    except InputError as error:
-        raise InputError(f"{name} cannot play here: {error}") from None
-    if run and run.record.get("task") != task.fingerprint:
-        logging.getLogger("couriergym").info(
-            "%s was trained under other settings; it may do better if trained for these.", name
-        )
-        run = None
-    return Entry(name, policy, run.curve() if run else [])
+def _enter(name: str, given: Any, task: Task) -> Entry:
+    policy, run = tried_policy(name, given, task), as_run(given)
+    return Entry(name, policy, run.curve() if run and run.trained_on(task) else [])
 
 
 def _summarise(entries: list[Entry], task: Task, episodes: int, seed: int) -> list[dict[str, Any]]:
@@ -137,22 +110,36 @@ def _columns(name: str, value: Estimate) -> dict[str, float]:
     return {name: value.mean, f"{name}_low": value.low, f"{name}_high": value.high}
 
 
-def _episode_rows(entries: list[Entry], seed: int) -> list[dict[str, Any]]:
-    return [
-        {"policy": entry.name, "episode": episode, "seed": seed + episode}
-        | dict(zip(entry.scores, values, strict=True))
-        for entry in entries
-        for episode, values in enumerate(
-            zip(*(column.tolist() for column in entry.scores.values()), strict=True)
-        )
-    ]
+def _write_episodes(path: Path, entries: list[Entry], seeds: range) -> None:
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for entry in entries:
+            scores = (values.tolist() for values in entry.scores.values())
+            yield from zip(repeat(entry.name), count(), seeds, *scores, strict=False)
+
+    with files.whole_file(path) as file:
+        files.write_rows(file, ["policy", "episode", "seed", *entries[0].scores], rows())
 
 
-def _write_board(folder: Path, comparison: Comparison) -> None:
-    """Learners keep their curves; the rest are level lines that span the longest of them."""
-    ends = [entry.curve[-1] for entry in comparison.entries if entry.curve]
-    last = {axis: max((end[axis] for end in ends), default=1) for axis in ("step", "seconds")}
-    began = time.time()
+def _comparable_curves(entries: list[Entry], task: Task) -> list[Curve]:
+    """Beside a learning curve, any other policy is a level line from the curve's own episodes."""
+    ends = [entry.curve[-1] for entry in entries if entry.curve]
+    if not ends:
+        return [[] for _ in entries]
+
+    def level(entry: Entry) -> Curve:
+        scores = means(validate(entry.policy, task, entry.name))
+        return [scores | moment for moment in _span(ends)]
+
+    return [entry.curve or level(entry) for entry in entries]
+
+
+def _span(points: Curve) -> Curve:
+    last = {axis: max((point[axis] for point in points), default=1) for axis in ("step", "seconds")}
+    return [dict.fromkeys(last, 0), last]
+
+
+def _write_board(folder: Path, comparison: Comparison, curves: list[Curve]) -> None:
+    span, began = _span([curve[-1] for curve in curves if curve]), time.time()
     for number, (entry, row) in enumerate(zip(comparison.entries, comparison.summary, strict=True)):
         level = means(entry.scores)
         final = level | {name: row[name] for name in ("difference", "gap_closed") if name in row}
@@ -160,21 +147,23 @@ def _write_board(folder: Path, comparison: Comparison) -> None:
         with Board(folder / f"{number + 1}-{label}") as board:
             facts = {"policy": entry.name, "env": comparison.task.env_id, "seed": comparison.seed}
             board.settings(f"{entry.name} in {folder.parent}", facts | comparison.task.settings)
-            for point in entry.curve or [level | {"step": 0, "seconds": 0}, level | last]:
+            for point in curves[number] or [level | moment for moment in span]:
                 scores = {name: point[name] for name in level if name in point}
                 board.scalars("score", scores, int(point["step"]), began + point["seconds"])
-            for step, seconds in (0, 0), (int(last["step"]), last["seconds"]):
-                board.scalars("final", final, step, began + seconds)
+            for point in span:
+                board.scalars("final", final, int(point["step"]), began + point["seconds"])
 
 
-def _write_report(folder: Path, comparison: Comparison, played: list[Simulator]) -> None:
+def _write_report(
+    folder: Path, comparison: Comparison, curves: list[Curve], played: list[Simulator]
+) -> None:
     from couriergym.experiments.activity import read_activity
     from couriergym.experiments.report import Contender, write_report
 
     summary, seed, contenders = comparison.summary, comparison.seed, []
     with one_thread():
-        for entry, batch in zip(comparison.entries, played, strict=True):
+        for entry, curve, batch in zip(comparison.entries, curves, played, strict=True):
             activity = read_activity(entry.name, entry.policy, batch, seed)
-            contenders.append(Contender(entry.name, entry.scores["return"], entry.curve, activity))
+            contenders.append(Contender(entry.name, entry.scores["return"], curve, activity))
     subtitle = f"{summary_footer(summary)} Every policy gets the same orders, from seed {seed}."
     write_report(folder, comparison.task, subtitle, contenders, summary_cells(summary))

@@ -1,28 +1,37 @@
 """The one evaluator: plays any policy on the episodes that a seed names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from tqdm import tqdm
 
+from couriergym.agents.learner import derived_seed
 from couriergym.envs.policy import Policy, play_out
 from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import Task
 from couriergym.errors import InputError, check_number
+from couriergym.experiments.threads import one_thread
 from couriergym.world.compiled import Array
 
 MAX_EPISODES = 1_000_000
+_VALIDATION_SEED = derived_seed(0, "validation")
 
 Scores = dict[str, Array]  # one value per episode
+Keeper = Callable[[Simulator], None]
 
 
-def check_episodes(episodes: int, task: Task) -> None:
-    check_number("episodes", episodes, 1, MAX_EPISODES, whole=True)
+def check_seed(seed: int, name: str = "seed") -> int:
+    return check_number(name, seed, 0, 1 << 63, whole=True)
+
+
+def check_episodes(episodes: int, task: Task, name: str = "episodes") -> int:
+    episodes = check_number(name, episodes, 1, MAX_EPISODES, whole=True)
     if (distinct := task.distinct_episodes) and episodes > distinct:
         raise InputError(
             f"these records make {distinct} episode(s), and playing one again is no new evidence; "
             f"ask for at most {distinct}"
         )
+    return episodes
 
 
 def evaluate(
@@ -31,12 +40,30 @@ def evaluate(
     episodes: int,
     seed: int = 0,
     label: str | None = None,
-    keep_first: Callable[[Simulator], None] | None = None,  # given the first batch, once played
+    keep_first: Keeper | None = None,
 ) -> Scores:
-    """Episode i has the orders of `reset(seed=seed + i)`. A `label` shows progress."""
-    check_episodes(episodes, task)
-    check_number("seed", seed, 0, 1 << 63, whole=True)
-    batches, first = [], 0
+    """Episode i has the orders of `reset(seed=seed + i)`. The rest is as in `play_batches`."""
+    episodes, seed = check_episodes(episodes, task), check_seed(seed)
+    played = play_batches(policy, task, episodes, seed, label, keep_first)
+    batches = [simulator.scores() for simulator in played]
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+
+
+def validate(policy: Policy, task: Task, label: str | None = None) -> Scores:
+    """On the episodes of every learning curve: always the same few, which no small seed reaches."""
+    return evaluate(policy, task, task.validation_episodes, _VALIDATION_SEED, label)
+
+
+def play_batches(
+    policy: Policy,
+    task: Task,
+    episodes: int,
+    seed: int,
+    label: str | None = None,  # shows progress
+    keep_first: Keeper | None = None,  # given the first batch, once played
+) -> Iterator[Simulator]:
+    """Finished batches of worlds, which hold the episodes in order."""
+    first = 0
     with tqdm(None, label, episodes, False, delay=1, disable=None if label else True) as bar:
 
         def show(finished: int) -> None:
@@ -44,9 +71,10 @@ def evaluate(
 
         while first < episodes:
             simulator = task.simulator(min(task.worlds_at_once, episodes - first))
-            play_out(policy, simulator, seed + first, show)
-            batches.append(simulator.scores())
+            with one_thread():
+                play_out(policy, simulator, seed + first, None if bar.disable else show)
+            show(simulator.num_worlds)
             if keep_first is not None and first == 0:
                 keep_first(simulator)
+            yield simulator
             first += simulator.num_worlds
-    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}

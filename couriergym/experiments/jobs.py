@@ -11,13 +11,12 @@ from couriergym.agents.catalogue import make_learner, make_options, training_tas
 from couriergym.data import files
 from couriergym.envs.tasks import Task, make_task
 from couriergym.errors import InputError
-from couriergym.experiments.comparison import enter
 from couriergym.experiments.evaluation import evaluate
-from couriergym.experiments.policies import as_policy
+from couriergym.experiments.policies import as_policy, tried_policy
 from couriergym.experiments.runs import RECORD, Run
 from couriergym.experiments.statistics import means
 from couriergym.experiments.studies import Job
-from couriergym.experiments.training import one_thread, resume, train
+from couriergym.experiments.training import resume, train
 
 FORMAT = 1
 RESULT, RUN = "result.json", "run"
@@ -56,7 +55,7 @@ def check_jobs(jobs: Iterable[Job]) -> None:
 
 def _check_policy(job: Job, task: Task) -> None:
     if job.seed is None:
-        enter(job.name, job.policy, task)
+        tried_policy(job.name, job.policy, task)
         return
     options = make_options(job.policy, job.options, task)
     practice = training_task(job.policy, task, options)
@@ -68,9 +67,8 @@ def run_job(job: Job, task: Task, home: Path, checkpoint_every: float | None) ->
     """Do what is left of `job`, and write its result to `home`."""
     run = None if job.seed is None else _trained(job, job.seed, task, home / RUN, checkpoint_every)
     player = as_policy(run or job.policy)
-    with one_thread():
-        episodes = min(job.episodes, task.distinct_episodes or job.episodes)
-        scores = evaluate(player, task, episodes, job.evaluation_seed)
+    episodes = min(job.episodes, task.distinct_episodes or job.episodes)
+    scores = evaluate(player, task, episodes, job.evaluation_seed)
     result: Result = {"format": FORMAT, "curve": run.curve() if run else []}
     result |= {"means": means(scores), "returns": scores["return"].tolist()}
     with files.whole_file(home / RESULT) as file:

@@ -122,11 +122,14 @@ def serve() -> None:
     os.dup2(2, 1)  # what a user's policy prints must not land among the replies
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(pipe, requests), daemon=True).start()
+    label = None
     while (request := requests.get()) is not None:
         job, home, checkpoint_every = request
         try:
             with files.locked(home, WAIT_FOR_STOP):
-                run_job(job, make_task(job.env, **job.settings), home, checkpoint_every)
+                if job.task != label:  # a task's jobs come together, and a map is slow to open
+                    task, label = make_task(job.env, **job.settings), job.task
+                run_job(job, task, home, checkpoint_every)
             failure = None
         except (Exception, SystemExit) as error:
             failure = Failure.of(error)

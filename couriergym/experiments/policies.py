@@ -1,8 +1,9 @@
 """Turns whatever a user names as a policy into a `Policy`."""
 
 import inspect
+import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from couriergym.baselines.catalogue import BASELINES, make_baseline
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
+from couriergym.envs.tasks import Task
 from couriergym.errors import InputError
 from couriergym.experiments.runs import Run
 from couriergym.plugins import is_reference, load_reference
@@ -47,6 +49,34 @@ def as_policy(policy: Any) -> Policy:
         f"'{policy}' is not a policy: give a baseline ({', '.join(BASELINES)}), a run folder or "
         "your own module:name"
     )
+
+
+def name_policies(policies: Sequence[Any] | Mapping[str, Any]) -> list[tuple[str, Any]]:
+    if isinstance(policies, str) or not isinstance(policies, Collection) or len(policies) == 0:
+        raise InputError('give a list of at least one policy, such as ["rule", "optimal"]')
+    if isinstance(policies, Mapping):
+        return [(str(name), policy) for name, policy in policies.items()]
+    named: dict[str, Any] = {}
+    for policy in policies:
+        is_path = isinstance(policy, str | os.PathLike)
+        name = os.fspath(policy) if is_path else getattr(policy, "__name__", type(policy).__name__)
+        named[f"{name} ({len(named) + 1})" if name in named else name] = policy
+    return list(named.items())
+
+
+def tried_policy(name: str, given: Any, task: Task) -> Policy:
+    """Load a policy and try it on the task, so that a misfit is found before any long work."""
+    run = as_run(given)
+    policy = as_policy(run or given)
+    try:
+        policy.start(task.simulator(), 0)
+    except InputError as error:
+        raise InputError(f"{name} cannot play here: {error}") from None
+    if run and not run.trained_on(task):
+        logging.getLogger("couriergym").info(
+            "%s was trained under other settings; it may do better if trained for these.", name
+        )
+    return policy
 
 
 def load_policy(policy: Any, env: Any, seed: int = 0) -> Callable[[], Any]:

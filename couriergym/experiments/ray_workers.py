@@ -62,8 +62,10 @@ def run_on_ray(
     ray: Any, jobs: Sequence[Job], homes: Mapping[str, Path], workers: int | None
 ) -> Outcomes:
     environment = {"env_vars": THREAD_LIMITS}
-    remote = ray.remote(num_cpus=1, max_retries=RETRIES, runtime_env=environment)(_run_remotely)
+    # Ray's own retries know no limit when it is Ray that kills a job, for want of memory.
+    remote = ray.remote(num_cpus=1, max_retries=0, runtime_env=environment)(_run_remotely)
     waiting, parcels = collections.deque(jobs), {}
+    deaths: collections.Counter[str] = collections.Counter()
     running: dict[Any, Job] = {}
     try:
         while waiting or running:
@@ -79,6 +81,10 @@ def run_on_ray(
             try:
                 reply = ray.get(ended)
             except ray.exceptions.RayError as error:
+                deaths[job.key] += 1
+                if deaths[job.key] <= RETRIES:
+                    waiting.appendleft(job)
+                    continue
                 reply = Failure.of(error)
             if not isinstance(reply, Failure):
                 _keep(reply, homes[job.key])

@@ -2,23 +2,20 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from couriergym.data import files
+from couriergym.envs.dispatch_simulator import DispatchSimulator
 from couriergym.envs.dispatch_task import DispatchTask
-from couriergym.envs.policy import Policy, play_out
+from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import make_task
-from couriergym.errors import InputError, check_number
-from couriergym.experiments.comparison import name_policies
-from couriergym.experiments.policies import as_policy
+from couriergym.experiments.evaluation import Keeper, check_episodes, check_seed, play_batches
+from couriergym.experiments.policies import name_policies, tried_policy
 from couriergym.experiments.statistics import estimate
 from couriergym.experiments.tables import format_table
-from couriergym.experiments.training import one_thread
 from couriergym.world.day import Day, Outcome
 from couriergym.world.day_summary import summarise
 
@@ -69,24 +66,17 @@ def replay(
     """
     if out is not None:
         files.require_unused(out)
-    player = as_policy(policy)
     task = make_task("Dispatch-v0", **{**(settings or {}), "scenario": scenario})
     assert isinstance(task, DispatchTask)
-    count = (task.scenario.num_days or 1) if days is None else days
-    count = check_number("days", count, 1, 100_000, whole=True)
-    check_number("seed", seed, 0, 1 << 63, whole=True)
-    try:
-        player.start(task.simulator(), seed)
-    except InputError as error:
-        raise InputError(f"{policy} cannot replay this: {error}") from None
+    count = check_episodes((task.scenario.num_days or 1) if days is None else days, task, "days")
+    seed, ((name, _),) = check_seed(seed), name_policies([policy])
+    player = tried_policy(name, policy, task)
+    folder = None if out is None else files.claim(out)
     first: list[Simulator] = []
-    with one_thread():
-        played = play_days(player, task, count, seed, first.append)
-        result = Replay(list(tqdm(played, "replay", count, False, delay=1, disable=None)))
-    if out is not None:
-        folder = files.claim(out)
+    result = Replay(list(play_days(player, task, count, seed, "replay", first.append)))
+    if folder is not None:
         _write(result, folder)
-        _write_report(result, folder, name_policies([policy])[0][0], player, first[0], seed)
+        _write_report(result, folder, name, player, first[0], seed)
     return result
 
 
@@ -95,13 +85,11 @@ def play_days(
     task: DispatchTask,
     count: int,
     seed: int,
-    keep_first: Callable[[Simulator], None] | None = None,
+    label: str | None = None,
+    keep_first: Keeper | None = None,
 ) -> Iterator[ReplayedDay]:
-    for first in range(0, count, task.worlds_at_once):
-        simulator = task.simulator(min(task.worlds_at_once, count - first))
-        play_out(policy, simulator, seed + first)
-        if keep_first is not None and first == 0:
-            keep_first(simulator)
+    for simulator in play_batches(policy, task, count, seed, label, keep_first):
+        assert isinstance(simulator, DispatchSimulator)
         for index, reward in enumerate(simulator.scores()["return"].tolist()):
             day, outcome, trips = simulator.outcome(index)
             uncertain = bool(simulator.days.rules["uncertain"][index])

@@ -28,7 +28,7 @@ _PERCENTILES = (10, 50, 90, 99)
 class Contender(NamedTuple):
     name: str
     returns: ArrayLike  # one for each episode
-    curve: Curve
+    curve: Curve  # on validation episodes, if any policy was trained
     activity: Activity | None
 
     @property
@@ -47,7 +47,6 @@ def write_report(
     activities = {n: each.activity for n, each in enumerate(contenders) if each.activity}
     delivering = {n: each for n, each in activities.items() if len(each.delivery_times)}
     curves = {n: each.curve for n, each in enumerate(contenders) if each.curve}
-    levels = {n: each.score.mean for n, each in enumerate(contenders) if not each.curve}
     axes = ("step", "seconds") if curves else ()
     page = _template().render(
         env=task.env_id,
@@ -58,7 +57,7 @@ def write_report(
         pens=[charts.pen(number) for number in range(len(contenders))],
         ranking=_ranking(contenders),
         table=table,
-        learning=[charts.learning_chart(curves, levels, axis) for axis in axes],
+        learning=[charts.learning_chart(curves, axis) for axis in axes],
         sample=next(iter(activities.values()), None),
         spread=charts.delivery_chart(delivering) if delivering else None,
         percentiles=_PERCENTILES,

@@ -19,6 +19,7 @@ import numpy as np
 from couriergym.agents.models import Model
 from couriergym.data.files import PathLike, whole_file, write_csv
 from couriergym.envs.policy import Policy
+from couriergym.envs.tasks import Task
 from couriergym.errors import InputError
 
 FORMAT = 1
@@ -68,6 +69,9 @@ class Run:
     @property
     def is_finished(self) -> bool:
         return "model" in self.record
+
+    def trained_on(self, task: Task) -> bool:
+        return self.record.get("task") == task.fingerprint
 
     @property
     def resume_hint(self) -> str:

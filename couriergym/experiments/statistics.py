@@ -1,11 +1,16 @@
 """Means with 95% confidence intervals."""
 
+import functools
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
+
+_DRAWS, _DRAWS_AT_ONCE = 2000, 20
+_MOST_EPISODES_REMEMBERED = 4000
 
 
 class Estimate(NamedTuple):
@@ -38,13 +43,29 @@ def means(scores: dict[str, np.ndarray]) -> dict[str, float]:
     return {name: estimate(values).mean for name, values in scores.items()}
 
 
-def bootstrap(samples: np.ndarray, draws: int = 2000) -> Estimate:
+def bootstrap(samples: np.ndarray) -> Estimate:
     """The mean of samples [seeds, episodes], with an interval from resampling both."""
-    generator, (seeds, episodes) = np.random.default_rng(0), samples.shape
-    resampled = [
-        samples.take(generator.integers(episodes, size=episodes), axis=1)
-        .mean(axis=1)[generator.integers(seeds, size=seeds)]
-        .mean()
-        for _ in range(draws)
+    is_small = samples.shape[1] <= _MOST_EPISODES_REMEMBERED
+    totals = [
+        (episodes @ samples.T * seeds).sum(axis=1)
+        for episodes, seeds in (_remembered if is_small else _resamplings)(*samples.shape)
     ]
-    return Estimate(float(samples.mean()), *np.quantile(resampled, [0.025, 0.975]).tolist())
+    interval = np.quantile(np.concatenate(totals) / samples.size, [0.025, 0.975])
+    return Estimate(float(samples.mean()), *interval.tolist())
+
+
+def _resamplings(seeds: int, episodes: int) -> Iterator[list[np.ndarray]]:
+    """How often each episode and each seed is drawn [draws, ...], a few draws at a time."""
+    generator = np.random.default_rng(0)
+    for _ in range(_DRAWS // _DRAWS_AT_ONCE):
+        counts = [
+            [np.bincount(generator.integers(n, size=n), minlength=n) for n in (episodes, seeds)]
+            for _ in range(_DRAWS_AT_ONCE)
+        ]
+        yield [np.array(part, float) for part in zip(*counts, strict=True)]
+
+
+@functools.lru_cache(3)
+def _remembered(seeds: int, episodes: int) -> list[list[np.ndarray]]:
+    """A study's rows have few shapes, and drawing takes far longer than summing."""
+    return list(_resamplings(seeds, episodes))

@@ -15,7 +15,7 @@ from typing import Any
 from couriergym.agents.catalogue import AGENTS, make_options
 from couriergym.data.files import PathLike
 from couriergym.errors import InputError, check_choice, check_number
-from couriergym.experiments.evaluation import MAX_EPISODES
+from couriergym.experiments.evaluation import MAX_EPISODES, check_seed
 from couriergym.experiments.runs import plain, survives_json
 from couriergym.experiments.training_loop import Budget
 
@@ -97,7 +97,7 @@ def _experiment_jobs(given: Any, top: dict[str, Any], instead: list[str] | None)
     table = _table("experiment key", given, top | {"name": "", "settings": {}, "vary": {}})
     fixed, vary = _settings("settings", table["settings"]), _settings("vary", table["vary"])
     episodes = check_number("episodes", table["episodes"], 1, MAX_EPISODES, whole=True)
-    first = check_number("evaluation_seed", table["evaluation_seed"], 0, 1 << 63, whole=True)
+    first = check_seed(table["evaluation_seed"], "evaluation_seed")
     for values in itertools.product(*(_list(f"vary.{name}", vary[name]) for name in vary)):
         varied = dict(zip(vary, values, strict=True))
         label = " ".join([str(table["name"] or table["env"]), *map("{}={}".format, vary, values)])
@@ -115,7 +115,7 @@ def _training_jobs(job: Job, own: dict[str, Any]) -> Iterator[Job]:
     budget, options = Budget.of(own["seconds"], own["steps"]), _table("options", own["options"])
     make_options(job.policy, options)
     for seed in _list("seeds", own["seeds"]):
-        seed = check_number("a seed", seed, 0, whole=True)
+        seed = check_seed(seed, "a seed")
         yield dataclasses.replace(job, seed=seed, options=options, **vars(budget))
 
 

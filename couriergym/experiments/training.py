@@ -1,9 +1,7 @@
 """`train` and `resume`: run a learner for a budget, and keep the result in a folder."""
 
-import contextlib
 import logging
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +9,12 @@ from couriergym.agents.catalogue import make_learner, make_options, training_tas
 from couriergym.agents.learner import Learner
 from couriergym.data import files
 from couriergym.envs.tasks import Task, as_task, make_task
-from couriergym.errors import InputError, check_number
+from couriergym.errors import InputError
 from couriergym.experiments.checkpoints import CHECKPOINT, check_interval
+from couriergym.experiments.evaluation import check_seed
 from couriergym.experiments.inputs import FUNCTIONS, anchored
 from couriergym.experiments.runs import RECORD, Run, survives_json
+from couriergym.experiments.threads import one_thread
 from couriergym.experiments.training_loop import Budget, learn
 
 
@@ -38,7 +38,7 @@ def train(
     The budget is `seconds` (30 by default) or environment `steps`; with steps, a seed repeats a
     run exactly. `options` changes the agent's hyperparameters. `resume` continues a stopped run.
     """
-    budget, seed = Budget.of(seconds, steps), check_number("seed", seed, 0, whole=True)
+    budget, seed = Budget.of(seconds, steps), check_seed(seed)
     every = check_interval(checkpoint_every)
     _require_new(out)
     task = as_task(env, settings)
@@ -85,7 +85,7 @@ def resume(
             return run
         try:
             record, task = run.record, _task_again(run, settings)
-            agent, seed = record["agent"], check_number("seed", record["seed"], 0, whole=True)
+            agent, seed = record["agent"], check_seed(record["seed"])
             Budget.of(**record["budget"])
             options, device = make_options(agent, record["options"]), device or record["device"]
         except (KeyError, TypeError, AttributeError) as error:
@@ -116,7 +116,7 @@ def _task_again(run: Run, given: Mapping[str, Any] | Task | None) -> Task:
                     "resume's settings"
                 )
         task = make_task(record["env"], **anchored(saved, Path(record["started_in"])) | changes)
-    if task.fingerprint != record["task"]:
+    if not run.trained_on(task):
         raise InputError(
             f"{run.folder} was trained on other episodes than these settings give: its map, days, "
             "functions or settings have changed since"
@@ -148,18 +148,3 @@ def _complete(
         with one_thread():
             show_run(run, learner.model().policy(), task)
     return run
-
-
-@contextlib.contextmanager
-def one_thread() -> Iterator[None]:
-    """Our networks are so small that a second PyTorch thread only waits, and takes a core."""
-    torch = sys.modules.get("torch")
-    if torch is None:
-        yield
-        return
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

@@ -12,18 +12,18 @@ from typing import Any
 
 from tqdm import tqdm
 
-from couriergym.agents.learner import Learner, derived_seed
+from couriergym.agents.learner import Learner
 from couriergym.envs.tasks import Task
 from couriergym.errors import InputError, check_number
 from couriergym.experiments.board import Board
 from couriergym.experiments.checkpoints import Checkpoints
-from couriergym.experiments.evaluation import evaluate
+from couriergym.experiments.evaluation import validate
 from couriergym.experiments.runs import EVENTS, Curve, Run
 from couriergym.experiments.statistics import means
 
 DEFAULT_SECONDS = 30
 CURVE_POINTS = 20
-VALIDATION_SEED = derived_seed(0, "validation")  # the same episodes for every run
+_SHARE_FOR_SCORING = 0.2  # of a budget in seconds; a large task gets fewer points instead
 _GROUPS = ("score", "train")
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 _SAME_PRESS_SECONDS = 1  # a sweep's worker hears of one Ctrl-C from the terminal and from the sweep
@@ -65,7 +65,7 @@ def learn(
         tqdm(None, label, CURVE_POINTS, initial=done, bar_format=_BAR, disable=hidden) as bar,
         _postponed_interrupts() as interrupts,
     ):
-        began = time.perf_counter() - earlier
+        began, scoring = time.perf_counter() - earlier, 0.0
         while True:
             seconds = time.perf_counter() - began
             used = budget.used(seconds, learner.steps)
@@ -74,13 +74,17 @@ def learn(
                 if stopping:
                     raise KeyboardInterrupt
                 began = time.perf_counter() - seconds  # saving is not charged to the budget
-            if used * CURVE_POINTS >= len(points) or used >= 1:
+            can_spare = budget.steps or scoring <= _SHARE_FOR_SCORING * seconds
+            if (used * CURVE_POINTS >= len(points) and can_spare) or used >= 1:
                 points.append(_score(learner, task, seconds))
                 run.save_curve(_curve(points))
                 _plot(board, points[-1])
                 _announce(bar, label, points, min(used, 1))
                 if used >= 1:
                     return seconds
+                if len(points) == 1:  # scoring an untrained learner may compile
+                    began = time.perf_counter() - seconds
+                scoring += time.perf_counter() - began - seconds
             learner.learn(used, budget.steps - learner.steps if budget.steps else sys.maxsize)
 
 
@@ -95,7 +99,7 @@ def _read_progress(saved: dict[str, Any]) -> tuple[float, list[Point]]:
 
 
 def _score(learner: Learner, task: Task, seconds: float) -> Point:
-    scores = evaluate(learner.model().policy(), task, task.validation_episodes, VALIDATION_SEED)
+    scores = validate(learner.model().policy(), task)
     moment = {"step": learner.steps, "seconds": seconds, "when": time.time()}
     return moment | {"score": means(scores), "train": learner.statistics()}
 
@@ -108,8 +112,9 @@ def _curve(points: list[Point]) -> Curve:
 def _board_of(run: Run, points: list[Point]) -> Iterator[Board]:
     """Events are written afresh, since those after the checkpoint are about to come again."""
     for stale in (run.folder / EVENTS).glob("events.out.tfevents.*"):
-        stale.unlink()
+        stale.write_bytes(b"")  # a running TensorBoard would wait for ever on a file that is gone
     with Board(run.folder / EVENTS) as board:
+        board.start_over()
         for point in points:
             _plot(board, point)
         yield board

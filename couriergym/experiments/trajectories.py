@@ -15,7 +15,6 @@ from couriergym.errors import InputError
 from couriergym.experiments.evaluation import evaluate
 from couriergym.experiments.policies import as_policy
 from couriergym.experiments.runs import plain
-from couriergym.experiments.training import one_thread
 from couriergym.world.compiled import Array
 
 FORMAT = 1
@@ -38,8 +37,7 @@ def export(
     path = None if out is None else _unused_file(out)
     task = as_task(env, settings)
     recorder = _Recorder(as_policy(policy), episodes)
-    with one_thread():
-        evaluate(recorder, task, episodes, seed, "export")
+    evaluate(recorder, task, episodes, seed, "export")
     about = {"env": task.env_id, "settings": task.settings, "seed": seed, "notes": task.notes}
     arrays = recorder.rows() | {
         "format": np.array(FORMAT),

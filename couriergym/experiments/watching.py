@@ -18,8 +18,9 @@ from couriergym.envs.drawing.picture import DEFAULT_SIZE
 from couriergym.envs.drawing.window import Window
 from couriergym.envs.tasks import Task, as_task
 from couriergym.errors import InputError, check_number
-from couriergym.experiments.comparison import enter, name_policies
-from couriergym.experiments.training import one_thread
+from couriergym.experiments.evaluation import check_seed
+from couriergym.experiments.policies import name_policies, tried_policy
+from couriergym.experiments.threads import one_thread
 
 MAX_POLICIES = 9
 DEFAULT_GIF_FRAMES = 500
@@ -47,14 +48,14 @@ def watch(
     """
     path, named = None if out is None else _new_picture(out), name_policies(policies)
     check_number("the number of policies", len(named), 1, MAX_POLICIES, whole=True)
-    check_number("seed", seed, 0, 1 << 63, whole=True)
+    seed = check_seed(seed)
     size, start = check_number("size", size, 200, 4000, True), check_number("start", start, 0)
     speed = None if speed is None else check_number("speed", speed, 0.01)
     most = MAX_GIF_PIXELS // (len(named) * size**2)
     if frames is not None:
         frames = check_number("frames", frames, 1, most if path else 1 << 62, whole=True)
     task = as_task(env, settings)
-    players = {name: enter(name, policy, task).policy for name, policy in named}
+    players = {name: tried_policy(name, policy, task) for name, policy in named}
     if len(set(map(id, players.values()))) < len(players):
         raise InputError("one policy object cannot play twice at once; make a second")
     with one_thread():

@@ -10,6 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import couriergym
 from couriergym.cli.arguments import read_pairs
 from couriergym.cli.main import main
+from couriergym.experiments.runs import Run
 from couriergym.experiments.statistics import estimate, estimate_ratio
 
 SMALL = ["--set", "size=3", "--set", "horizon=20"]
@@ -55,10 +56,20 @@ def test_compare_writes_tables_and_level_lines(run, tmp_path, capsys):
     assert float(summary[0]["ci_low"]) < mean < float(summary[0]["ci_high"])
     curve = scalars(tmp_path / "tensorboard" / "2-learner", "score/return")
     level = scalars(tmp_path / "tensorboard" / "1-rule", "score/return")
-    assert len(curve) > 10 and level == [
-        (0, pytest.approx(mean)),
-        (curve[-1][0], pytest.approx(mean)),
-    ]
+    assert len(curve) > 10 and [step for step, _ in level] == [0, curve[-1][0]]
+    assert scalars(tmp_path / "tensorboard" / "1-rule", "final/return")[1][1] == pytest.approx(mean)
+
+
+def test_a_policy_lies_level_with_the_end_of_its_own_curve(run, tmp_path):
+    stored = Run.open(run)
+    policies = {"curve": stored, "level": stored.policy()}
+    env, settings = stored.record["env"], stored.record["settings"]
+    summary = couriergym.compare(policies, env, settings, episodes=20, out=tmp_path).summary
+    curve, level = (
+        scalars(tmp_path / "tensorboard" / name, "score/return") for name in ("1-curve", "2-level")
+    )
+    assert level[-1] == pytest.approx(curve[-1])
+    assert summary[0]["mean_return"] != pytest.approx(curve[-1][1])  # other episodes
 
 
 def test_a_compared_episode_can_be_replayed_from_its_seed():

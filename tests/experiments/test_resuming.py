@@ -10,10 +10,12 @@ import networkx as nx
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import couriergym
 from couriergym import InputError
 from couriergym.agents import journal
+from couriergym.agents.q_learning import QLearner
 from couriergym.cli.main import main
 from couriergym.data import files
 from couriergym.experiments import checkpoints, training_loop
@@ -187,10 +189,31 @@ def test_a_timed_budget_counts_the_time_before_the_stop_and_not_the_saving(tmp_p
         now[0] += 1
 
     monkeypatch.setattr(checkpoints.Checkpoints, "save", slow_save)
-    monkeypatch.setattr("couriergym.agents.q_learning.QLearner.learn", second_of_learning)
+    monkeypatch.setattr(QLearner, "learn", second_of_learning)
     stop(tmp_path, agent="q-learning", settings=GRID, seconds=8, checkpoint_every=0)
     assert resume(tmp_path).record["seconds"] == 8
     assert len(learn) == 8 + 2  # each start also compiles
+
+
+def test_slow_scoring_leaves_most_of_a_timed_budget_to_learning(tmp_path, monkeypatch):
+    now, learned, validate = [0.0], [], training_loop.validate
+
+    def spend(seconds, result):
+        now[0] += seconds
+        return result
+
+    monkeypatch.setattr(training_loop.time, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(training_loop, "CURVE_POINTS", 20)
+    monkeypatch.setattr(training_loop, "validate", lambda *given: spend(10, validate(*given)))
+    monkeypatch.setattr(QLearner, "learn", lambda *_: spend(1, learned.append(1)))
+    train(tmp_path, agent="q-learning", settings=GRID, seconds=100)
+    assert len(learned) >= 75
+
+
+def test_a_running_tensorboard_forgets_the_points_that_come_again(run):
+    board = EventAccumulator(str(run / "tensorboard")).Reload()
+    steps = [point["step"] for point in resume(run).curve()]
+    assert [event.step for event in board.Reload().Tensors("score/return")] == steps
 
 
 def test_a_larger_checkpoint_is_saved_more_rarely(run, monkeypatch):

@@ -1,11 +1,11 @@
 """A square map to draw on, in a ground's own units, and the backdrop that it starts from."""
 
 import functools
+import itertools
 from collections.abc import Iterable
 
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy.ndimage import gaussian_filter
 
 from couriergym.envs.drawing import style
 from couriergym.envs.drawing.scene import Ground, Spots
@@ -31,13 +31,19 @@ class Canvas:
         self._scale = np.array([1, -1]) * _SMOOTHING / self.units_per_pixel
 
     def lines(self, paths: Iterable[Array], colour: Colour, width: float) -> None:
-        pixels = max(1, round(width * _SMOOTHING))
-        for path in paths:
-            points = ((path - self._corner) * self._scale).round().ravel().tolist()
-            self._pen.line(points, colour, pixels, "curve" if pixels > 4 else None)
+        paths, pixels = list(paths), max(1, round(width * _SMOOTHING))
+        if not paths:
+            return
+        flat = self._pixels(np.concatenate(paths)).ravel().tolist()
+        cuts = itertools.accumulate((path.size for path in paths), initial=0)
+        for start, end in itertools.pairwise(cuts):
+            self._pen.line(flat[start:end], colour, pixels, "curve" if pixels > 4 else None)
+
+    def _pixels(self, xy: Array) -> Array:
+        return ((xy - self._corner) * self._scale).round().astype(int)
 
     def marks(self, xy: Array, mark: Mark, radii: float | Array) -> None:
-        centres = ((xy - self._corner) * self._scale).round().astype(int).tolist()
+        centres = self._pixels(xy).tolist()
         sizes = np.broadcast_to(np.multiply(radii, _SMOOTHING).round().astype(int), len(xy))
         for (x, y), radius in zip(centres, sizes.tolist(), strict=True):
             sprite = style.sprite(mark, radius)
@@ -98,6 +104,8 @@ def _heat(ground: Ground, spots: Spots) -> Array:
     heat = np.bincount(ground.zones(spots.xy, across), spots.weights, across**2)
     heat = heat.reshape(across, across).astype(float)
     if spots.xy is not ground.extent or not ground.cells:  # a sample, and not a weight per cell
+        from scipy.ndimage import gaussian_filter
+
         heat = gaussian_filter(heat, _HEAT_BLUR * across / _HEAT_ZONES)
     return heat / heat.max()
 

@@ -19,6 +19,7 @@ DEFAULT_SIZE = 480  # the side of a map, in pixels
 _MOST_IN_A_ROW = 3
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 _MOST_FANNED_OUT = 12
+_CROWD = 100  # couriers
 
 
 def draw_panel(ground: Ground, scene: Scene, title: str, size: int = DEFAULT_SIZE) -> Image.Image:
@@ -33,7 +34,8 @@ def draw_panel(ground: Ground, scene: Scene, title: str, size: int = DEFAULT_SIZ
 
 
 def _draw_routes(canvas: Canvas, scene: Scene, radius: float) -> None:
-    width, fading = radius / 3.6, 0.45 if len(scene.couriers) > 100 else 0.15
+    # A crowd's routes are hairlines, which hide less and are several times quicker to draw.
+    width, fading = (radius / 7, 0.0) if len(scene.couriers) > _CROWD else (radius / 3.6, 0.15)
     canvas.lines(scene.refused, style.blend(style.PURPLE, style.WHITE, 0.65), width)
     canvas.lines(scene.trips, style.blend(style.BLUE, style.WHITE, 0.6), width)
     for status, mark in style.COURIERS.items():
@@ -43,7 +45,7 @@ def _draw_routes(canvas: Canvas, scene: Scene, radius: float) -> None:
 
 
 def _draw_marks(canvas: Canvas, scene: Scene, radius: float) -> None:
-    small = radius * (0.55 if len(scene.couriers) > 100 else 0.7)
+    small = radius * (0.55 if len(scene.couriers) > _CROWD else 0.7)
     ends = np.array([trip[-1] for trip in scene.refused]).reshape(-1, 2)
     canvas.marks(ends, style.REFUSED, radius)
     canvas.marks(scene.doors, style.DOOR, small)

@@ -1,10 +1,10 @@
 """Colours, marks and type. Marks differ in shape or lightness, so none needs its hue."""
 
 import functools
+import importlib.util
 from pathlib import Path
 from typing import NamedTuple
 
-import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -82,5 +82,7 @@ def sprite(mark: Mark, radius: int) -> Image.Image:
 @functools.cache
 def font(pixels: int, bold: bool = False) -> ImageFont.FreeTypeFont:
     name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
-    path = Path(matplotlib.get_data_path(), "fonts", "ttf", name)
+    package = importlib.util.find_spec("matplotlib")  # which is slow to import
+    assert package is not None and package.origin is not None
+    path = Path(package.origin).with_name("mpl-data") / "fonts" / "ttf" / name
     return ImageFont.truetype(path, pixels, layout_engine=ImageFont.Layout.BASIC)

@@ -1,11 +1,12 @@
 """The lines that couriers follow: along a grid, through streets, or straight across the plane."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 
-from couriergym.world.city import NONE, CityKind, Network
-from couriergym.world.compiled import Array
+from couriergym.world.city import CityKind, Network, travel_time
+from couriergym.world.compiled import Array, bind, kernel
 from couriergym.world.streets import StreetMap, select_shapes
 
 
@@ -21,12 +22,10 @@ class Ways(NamedTuple):
             corners = np.stack([starts[:, 0], ends[:, 1]], axis=1)  # the rule goes north first
             on_grid = self.network.kind == CityKind.GRID
             return list(np.stack([starts, corners, ends] if on_grid else [starts, ends], axis=1))
-        hops = self._hops(origins, targets)
-        taken = hops != NONE
-        shapes = self.streets.shape_xy, self.streets.shape_offsets
-        points, offsets = select_shapes(*shapes, hops[taken])
-        paths = np.split(points, offsets[taken.sum(axis=1).cumsum()])[:-1]
-        return [path if len(path) else end[None] for path, end in zip(paths, ends, strict=True)]
+        edges, counts = self._edges(origins, targets)
+        points, offsets = select_shapes(self.streets.shape_xy, self.streets.shape_offsets, edges)
+        cuts = itertools.pairwise([0, *offsets[counts].tolist()])
+        return [points[a:b] if a < b else ends[n : n + 1] for n, (a, b) in enumerate(cuts)]
 
     def along(self, edge: int) -> Array:
         if self.streets is not None:
@@ -35,20 +34,33 @@ class Ways(NamedTuple):
         head = self.xy[step["head"]]
         return np.array([head - (step["east"], step["north"]), head])
 
-    def _hops(self, origins: Array, targets: Array) -> Array:
-        """The edges of each path [paths, longest], padded with NONE."""
-        places, edges, times = self.network.places, self.network.edges, self.network.times
-        here, sites, hops = np.array(origins), places["site"][targets], []
-        while len(moving := np.flatnonzero(here != targets)):
-            first, count = (
-                places[name][here[moving], None] for name in ("first_edge", "num_edges")
-            )
-            exits = first + np.minimum(np.arange(count.max()), count - 1)
-            via = edges["time"][exits] + times[sites[moving, None], edges["head"][exits]]
-            hops.append(np.full(len(here), NONE))
-            hops[-1][moving] = best = exits[np.arange(len(moving)), via.argmin(axis=1)]
-            here[moving] = edges["head"][best]
-        return np.array(hops, np.int64).reshape(len(hops), len(here)).T
+    def _edges(self, origins: Array, targets: Array) -> tuple[Array, Array]:
+        """The edges of every path in a row, and how many there are by the end of each."""
+        pairs = np.stack([origins, targets], axis=1).astype(np.int64)
+        edges, counts = np.zeros(0, np.int64), np.zeros(len(pairs), np.int64)
+        edges = np.zeros(bind(_walk, self.network, pairs, edges, counts)(), np.int64)
+        bind(_walk, self.network, pairs, edges, counts)()
+        return edges, counts
+
+
+@kernel
+def _walk(network: Network, pairs: Array, taken: Array, counts: Array) -> int:
+    """Returns how many edges there are, and lists as many as `taken` has room for."""
+    count = 0
+    for index in range(len(pairs)):
+        here, target = pairs[index, 0], pairs[index, 1]
+        while here != target:
+            place, best, least = network.places[here], 0, 1 << 62
+            for edge in range(place.first_edge, place.first_edge + place.num_edges):
+                leg = network.edges[edge]
+                time = leg.time + travel_time(network, leg.head, target)
+                if time < least:
+                    best, least = edge, time
+            if count < len(taken):
+                taken[count] = best
+            here, count = network.edges[best].head, count + 1
+        counts[index] = count
+    return count
 
 
 def rest_of(path: Array, share: float) -> Array:
