@@ -15,7 +15,7 @@ from couriergym.envs.simulator import Simulator
 from couriergym.errors import InputError
 from couriergym.world.actions import FIRST_MOVE, NUM_EXITS, Action, CourierStatus
 from couriergym.world.city import NONE, Network, travel_time
-from couriergym.world.compiled import Array, Record, bind, inlined, kernel
+from couriergym.world.compiled import Array, Record, bind, inlined, kernel, summing
 from couriergym.world.courier_seat import rule_action
 from couriergym.world.setting import Setting
 from couriergym.world.state import Worlds
@@ -53,7 +53,9 @@ class _Tables(NamedTuple):
     values: Array  # float64[ticks + 1, places]: idle there, before that tick's orders are drawn
     restaurants: Array  # float64[places]
     customers: Array  # float64[places]
-    accepted: Array  # float64[distance to the restaurant, customer], for one restaurant
+    # For one restaurant at a time:
+    trips: Array  # int64[places], which on a grid are the same there and back
+    accepted: Array  # float64[customers], from one distance
 
 
 def solve(setting: Setting) -> Array:
@@ -61,8 +63,8 @@ def solve(setting: Setting) -> Array:
     _check_applies(setting)
     worlds, demand, places = setting.make_worlds(1), setting.demand, setting.city.num_places
     values = np.zeros((setting.horizon + 1, places))
-    accepted = np.zeros((2 * round(setting.scale), places))
-    tables = _Tables(values, demand.restaurants, demand.customers, accepted)
+    scratch = np.zeros(places, np.int64), np.zeros(places)
+    tables = _Tables(values, demand.restaurants, demand.customers, *scratch)
     offer_chance, tick = -np.expm1(-demand.order_rate), np.zeros(1, np.int64)
     fill = bind(_fill_tick, worlds, tables, tick, offer_chance)
     for tick[0] in tqdm(
@@ -122,7 +124,7 @@ def _best_idle(
     action, best = Action.STAY.value, rules.stay + values[tick + 1, place]
     for move in range(NUM_EXITS * rules.can_roam):
         head = network.edges[network.places[place].first_edge + move].head
-        if head != NONE and rules.idle_move + values[tick + 1, head] > best:
+        if head != NONE and _is_better(rules.idle_move + values[tick + 1, head], best):
             action, best = FIRST_MOVE + move, rules.idle_move + values[tick + 1, head]
     return action, best
 
@@ -130,7 +132,8 @@ def _best_idle(
 @kernel
 def _fill_tick(worlds: Worlds, tables: _Tables, ticks: Array, offer_chance: float) -> None:
     network, rules, tick = worlds.network, worlds.rules[0], ticks[0]
-    values, accepted, places = tables.values, tables.accepted, len(network.places)
+    values, trips, accepted = tables.values, tables.trips, tables.accepted
+    places = len(network.places)
     for place in range(places):
         _, unoffered = _best_idle(network, rules, values, tick, place)
         values[tick, place] = (1 - offer_chance) * unoffered
@@ -138,24 +141,33 @@ def _fill_tick(worlds: Worlds, tables: _Tables, ticks: Array, offer_chance: floa
         chance = offer_chance * tables.restaurants[restaurant]
         if chance == 0:
             continue
-        for customer in range(places):
-            trip = travel_time(network, restaurant, customer)
-            for approach in range(len(accepted)):
-                value = _accept_value(rules, values, tick, approach, trip, customer)
-                accepted[approach, customer] = value
+        farthest = 0
         for place in range(places):
-            rejected = _reject_value(rules, values, tick, place)
-            worth = accepted[travel_time(network, place, restaurant)]
-            values[tick, place] += chance * _mean_of_better(worth, rejected, tables.customers)
+            trips[place] = travel_time(network, restaurant, place)
+            farthest = max(farthest, trips[place])
+        for approach in range(farthest + 1):
+            for customer in range(places):
+                value = _accept_value(rules, values, tick, approach, trips[customer], customer)
+                accepted[customer] = value
+            for place in range(places):
+                if trips[place] == approach:
+                    rejected = _reject_value(rules, values, tick, place)
+                    worth = _mean_of_better(accepted, rejected, tables.customers)
+                    values[tick, place] += chance * worth
+
+
+@summing
+def _mean_of_better(values: Array, floor: float, weights: Array) -> float:
+    mean = 0.0
+    for index in range(len(values)):
+        mean += weights[index] * (values[index] if values[index] > floor else floor)
+    return mean
 
 
 @inlined
-def _mean_of_better(values: Array, floor: float, weights: Array) -> float:
-    even = odd = 0.0  # two sums, because each addition waits for the last
-    for index in range(0, len(values) - 1, 2):
-        even += weights[index] * max(values[index], floor)
-        odd += weights[index + 1] * max(values[index + 1], floor)
-    return even + odd + len(values) % 2 * weights[-1] * max(values[-1], floor)
+def _is_better(value: float, other: float) -> bool:
+    """By more than rounding, which differs between processors."""
+    return value - other > 1e-11 * abs(value)
 
 
 @kernel
@@ -170,6 +182,6 @@ def _choose(worlds: Worlds, actions: Array, values: Array) -> None:
             order = worlds.orders[index, courier.order]
             approach = travel_time(network, courier.place, order.restaurant)
             worth = _accept_value(rules, values, tick, approach, order.trip, order.customer)
-            if _reject_value(rules, values, tick, courier.place) > worth:
+            if _is_better(_reject_value(rules, values, tick, courier.place), worth):
                 action = Action.REJECT.value
         actions[index, 0] = action

@@ -42,6 +42,11 @@ def compiled(function: Function) -> Function:
     return cast(Function, numba.njit(**_INTERNAL)(function))
 
 
+def summing(function: Function) -> Function:
+    """As `compiled`, and free to add in any order, which is quicker but moves the last digits."""
+    return cast(Function, numba.njit(fastmath={"reassoc", "nsz"}, **_INTERNAL)(function))
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     # numba's cache sees neither edits to a callee in another file nor the bounds-check switch.
