@@ -127,7 +127,7 @@ class NetworkPolicy(Policy):
     """Plays a network's best allowed action."""
 
     def __init__(self, description: dict[str, Any], weights: dict[str, Array]) -> None:
-        shape = dict(description)
+        shape: dict[str, Any] = dict(description, columns=list(map(str, description["columns"])))
         self._network = NETWORKS[check_choice("model", shape.pop("kind"), NETWORKS)](**shape)
         self._network.load_state_dict({name: torch.tensor(part) for name, part in weights.items()})
 

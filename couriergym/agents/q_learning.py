@@ -21,7 +21,7 @@ _STEPS_PER_CALL = 500_000
 _VALUE, _VISITS = 0, 1
 _TABULATED_VISITS = 1 << 16
 
-_PROGRESS = record(random=np.uint64, epsilon=np.float64, gamma=np.float64, mean_reward=np.float64)
+_PROGRESS = record(epsilon=np.float64, gamma=np.float64, mean_reward=np.float64, random=np.uint64)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import argparse
+import datetime
 import re
 import shlex
 import sys
@@ -12,6 +13,7 @@ from couriergym.envs.registry import TASK_MAKERS
 from couriergym.errors import InputError
 
 Commands = Any  # what `ArgumentParser.add_subparsers` returns
+_WORDS = {"true": True, "false": False, "none": None}
 
 
 def add_command(commands: Commands, name: str, summary: str, run: Any) -> argparse.ArgumentParser:
@@ -57,17 +59,25 @@ def read_pairs(pairs: list[str]) -> dict[str, Any]:
     """`KEY=VALUE` arguments. `rewards.reject=-1` sets one entry of a table."""
     values: dict[str, Any] = {}
     for key, text in map(_split, pairs):
-        try:
-            value = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            value = {"True": True, "False": False}.get(text, text)
-            value = float(text) if re.fullmatch(r"[-+]?(\d+\.|\.\d+)", text) else value
+        value = _read_value(text)
         table, dot, entry = key.partition(".")
         earlier = values.get(table)
         if dot:
             value = (earlier if isinstance(earlier, dict) else {}) | {entry: value}
         values[table] = value
     return values
+
+
+def _read_value(text: str) -> Any:
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if re.fullmatch(r"[-+]?(\d+\.|\.\d+)", text):
+        return float(text)
+    try:  # in a list, so that nothing after a `#` or a line break is dropped
+        ((value,),) = tomllib.loads(f"value = [{text}]").values()
+    except (ValueError, RecursionError):
+        return text
+    return text if isinstance(value, datetime.date | datetime.time) else value  # a day's folder
 
 
 def tensorboard_hint(folder: Path) -> str:

@@ -14,6 +14,7 @@ from couriergym.errors import InputError
 
 PathLike = str | os.PathLike[str]
 LOCK, _DRAFT = ".couriergym.lock", ".{}.partial"
+_TEXT = {"encoding": "utf-8", "errors": "replace", "newline": ""}  # a path may be no Unicode
 # A spreadsheet would run such text. Text that has the guarding apostrophe already gets another.
 FORMULA = re.compile(r"'*[-=+@\t\r]")
 
@@ -23,6 +24,19 @@ def require_unused(folder: PathLike) -> Path:
     path = Path(folder).expanduser()
     if path.exists() and (not path.is_dir() or any(map(_is_content, path.iterdir()))):
         raise InputError(f"{path} already holds something; choose another folder, or remove it")
+    return path
+
+
+def require_new_file(file: PathLike, *suffixes: str) -> Path:
+    """`file`, if it is not there and could be. Call this before long work."""
+    path = Path(file).expanduser()
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"the name {path} must end in {' or '.join(suffixes)}")
+    if os.path.lexists(path):
+        raise InputError(f"{path} already exists; choose another name, or remove it")
+    home = next(filter(os.path.lexists, path.absolute().parents))
+    if not (home.is_dir() and os.access(home, os.W_OK)):
+        raise InputError(f"{path} cannot be written: {home} is no folder that you may write to")
     return path
 
 
@@ -58,7 +72,7 @@ def discard(path: Path) -> None:
 def whole_file(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
     """A file that replaces `path` only once it is completely on disk."""
     draft = path.with_name(_DRAFT.format(path.name))
-    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    text: dict[str, Any] = {} if "b" in mode else _TEXT
     try:
         with draft.open(mode, **text) as file:
             yield file

@@ -81,6 +81,8 @@ def make_task(env_id: str, /, **settings: Any) -> Task:
 
 
 def as_task(env: str | Task, settings: Mapping[str, Any] | None) -> Task:
+    if not isinstance(settings, Mapping | None):
+        raise InputError(f"settings must map names to values, not {settings!r:.80}")
     if not isinstance(env, Task):
         return make_task(env, **(settings or {}))
     if settings:

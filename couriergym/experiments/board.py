@@ -48,7 +48,8 @@ class Board:
 
     def settings(self, name: str, values: Mapping[str, Any]) -> None:
         """This run's row in the HParams tab, whose scores are the last of its scalars."""
-        self._add(hparams_pb(flat_settings(values), trial_id=name), 0)
+        flat = {key: _unicode(value) for key, value in flat_settings(values).items()}
+        self._add(hparams_pb(flat, trial_id=_unicode(name)), 0)
 
     def _add(self, summary: Summary, step: int, when: float | None = None) -> None:
         self._write(Event(wall_time=when or time.time(), step=step, summary=summary))
@@ -62,3 +63,8 @@ class Board:
 
     def __exit__(self, *error: object) -> None:
         self._writer.close()
+
+
+def _unicode(value: Any) -> Any:
+    """A path may hold bytes that are no text, which protobuf refuses."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value

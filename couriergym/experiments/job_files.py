@@ -15,7 +15,7 @@ from couriergym.envs.scenarios import day_folders
 from couriergym.errors import InputError
 from couriergym.experiments.inputs import FUNCTIONS, paths_in
 from couriergym.experiments.policies import as_run
-from couriergym.experiments.runs import CURVE, RECORD, WEIGHTS
+from couriergym.experiments.runs import RECORD, WEIGHTS
 from couriergym.experiments.studies import Job
 from couriergym.plugins import is_reference, load_reference
 
@@ -47,7 +47,7 @@ def sources_of(job: Job) -> Sources:
             sources |= {f"{name}/{path.name}": path for path in folder.iterdir() if path.is_file()}
     named = [job.settings.get(name) for name in FUNCTIONS]
     if job.seed is None and (run := as_run(job.policy)):
-        sources |= {f"{_RUN}/{name}": run.folder / name for name in (RECORD, WEIGHTS, CURVE)}
+        sources |= {f"{_RUN}/{name}": run.folder / name for name in (RECORD, WEIGHTS)}
     else:
         named.append(job.policy)
     for reference in filter(is_reference, named):

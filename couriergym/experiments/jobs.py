@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from couriergym.agents.catalogue import make_learner, make_options, training_task
 from couriergym.data import files
 from couriergym.envs.tasks import Task, make_task
-from couriergym.errors import InputError
+from couriergym.errors import InputError, check_number
 from couriergym.experiments.evaluation import evaluate
 from couriergym.experiments.policies import as_policy, tried_policy
-from couriergym.experiments.runs import RECORD, Run
+from couriergym.experiments.runs import DAMAGE, RECORD, Run, read_curve
 from couriergym.experiments.statistics import means
 from couriergym.experiments.studies import Job
 from couriergym.experiments.training import resume, train
@@ -88,14 +88,11 @@ def read_result(job: Job, home: Path) -> Result | None:
     """None if there is none, or if it is damaged: the job can make it again."""
     try:
         result = json.loads((home / RESULT).read_bytes())
-        version = result["format"]
-        is_whole = version != FORMAT or (
-            0 < len(result["returns"]) <= job.episodes and {"means", "curve"} <= result.keys()
-        )
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        if (version := result["format"]) == FORMAT:
+            returns = [float(value) for value in result["returns"]]
+            check_number("episodes", len(returns), 1, job.episodes)
+            scores = {name: float(value) for name, value in result["means"].items()}
+            return {"curve": read_curve(result["curve"]), "means": scores, "returns": returns}
+    except DAMAGE:
         return None
-    if version != FORMAT:
-        raise InputError(
-            f"{home / RESULT} has format {version!r}, and this couriergym reads {FORMAT}"
-        )
-    return result if is_whole else None
+    raise InputError(f"{home / RESULT} has format {version!r}, and this couriergym reads {FORMAT}")

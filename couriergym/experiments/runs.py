@@ -10,7 +10,7 @@ import shlex
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +20,14 @@ from couriergym.agents.models import Model
 from couriergym.data.files import PathLike, whole_file, write_csv
 from couriergym.envs.policy import Policy
 from couriergym.envs.tasks import Task
-from couriergym.errors import InputError
+from couriergym.errors import InputError, check_number
 
 FORMAT = 1
 RECORD, WEIGHTS, CURVE, EVENTS = "run.json", "weights.npz", "curve.csv", "tensorboard"
 _LIBRARIES = ("couriergym", "gymnasium", "numba", "numpy", "torch")
 DAMAGE: tuple[type[Exception], ...] = (
     *(OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, MemoryError),
-    *(IndexError, AttributeError, OverflowError),
+    *(IndexError, AttributeError, OverflowError, csv.Error),
     *(zipfile.BadZipFile, zlib.error, SyntaxError, tokenize.TokenError),  # from reading an .npz
 )
 
@@ -64,6 +64,8 @@ class Run:
             raise InputError(
                 f"{path} has run format {version!r}, and this couriergym reads {FORMAT}; upgrade it"
             )
+        if "model" in record and not isinstance(record.get("steps"), int):
+            raise InputError(f"{path / RECORD} is damaged: it has no count of steps")
         return cls(path, record)
 
     @property
@@ -102,17 +104,32 @@ class Run:
             raise InputError(f"{self.folder}: cannot load its {WEIGHTS}: {reason}") from None
 
     def curve(self) -> Curve:
+        """Empty if the folder has none: the record and the weights are enough to play."""
         try:
-            with (self.folder / CURVE).open(encoding="utf-8", newline="") as file:
-                rows = list(csv.DictReader(file))
-            curve = [{name: float(cell or "nan") for name, cell in row.items()} for row in rows]
-            return sorted(curve, key=lambda point: (point["step"], point["seconds"]))
+            with (self.folder / CURVE).open(encoding="utf-8-sig", newline="") as file:
+                return read_curve(csv.DictReader(file))
+        except FileNotFoundError:
+            return []
         except DAMAGE as error:
-            raise InputError(f"{self.folder}: cannot read its {CURVE}: {error!r}") from None
+            raise InputError(
+                f"{self.folder / CURVE} is damaged: {error!r:.200}. Remove it to go on without"
+            ) from None
 
     def _write_record(self) -> None:
         with whole_file(self.folder / RECORD) as file:
             json.dump(self.record, file, indent=2)
+
+
+def read_curve(rows: Iterable[Mapping[str, Any]]) -> Curve:
+    """From stored cells, in which a score may be blank. Raises one of `DAMAGE` if it is none."""
+    curve = [
+        {name: float("nan" if cell == "" else cell) for name, cell in row.items()} for row in rows
+    ]
+    for point in curve:
+        check_number("return", point["return"])
+        for name in "step", "seconds":
+            check_number(name, point[name], 0, 1 << 62)
+    return sorted(curve, key=lambda point: (point["step"], point["seconds"]))
 
 
 def survives_json(value: Any) -> bool:

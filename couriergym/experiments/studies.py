@@ -63,7 +63,7 @@ def read_study(
     if not isinstance(study, Mapping):
         try:
             study = tomllib.loads(Path(study).expanduser().read_text("utf-8-sig"))
-        except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"cannot read the study {study}: {error}") from None
     top = _table("study key", study, _SHARED | _INHERITED | {"experiment": []})
     experiments = _list("[[experiment]]", top.pop("experiment"))
@@ -96,7 +96,7 @@ def _matching(jobs: list[Job], patterns: list[str]) -> list[Job]:
 def _experiment_jobs(given: Any, top: dict[str, Any], instead: list[str] | None) -> Iterator[Job]:
     table = _table("experiment key", given, top | {"name": "", "settings": {}, "vary": {}})
     fixed, vary = _settings("settings", table["settings"]), _settings("vary", table["vary"])
-    episodes = check_number("episodes", table["episodes"], 1, MAX_EPISODES, whole=True)
+    episodes = check_number("episodes", _count(table["episodes"]), 1, MAX_EPISODES, whole=True)
     first = check_seed(table["evaluation_seed"], "evaluation_seed")
     for values in itertools.product(*(_list(f"vary.{name}", vary[name]) for name in vary)):
         varied = dict(zip(vary, values, strict=True))
@@ -108,14 +108,19 @@ def _experiment_jobs(given: Any, top: dict[str, Any], instead: list[str] | None)
             played = _policy_name(own["policy"])
             name = str(own["name"] or played)
             job = Job(label, name, table["env"], fixed | varied, episodes, first, played)
+            if played not in AGENTS and (unused := named.keys() & _INHERITED.keys()):
+                raise InputError(f"{name} is not trained, so it takes no {min(unused)}")
             yield from _training_jobs(job, own) if played in AGENTS else [job]
 
 
 def _training_jobs(job: Job, own: dict[str, Any]) -> Iterator[Job]:
-    budget, options = Budget.of(own["seconds"], own["steps"]), _table("options", own["options"])
+    budget = Budget.of(own["seconds"], _count(own["steps"]))
+    options = _table("options", own["options"])
     make_options(job.policy, options)
-    for seed in _list("seeds", own["seeds"]):
-        seed = check_seed(seed, "a seed")
+    seeds = [check_seed(seed, "a seed") for seed in _list("seeds", own["seeds"])]
+    if len(set(seeds)) < len(seeds):
+        raise InputError(f"a seed comes twice in {seeds!r:.80}")
+    for seed in seeds:
         yield dataclasses.replace(job, seed=seed, options=options, **vars(budget))
 
 
@@ -159,6 +164,11 @@ def _table(kind: str, given: Any, defaults: dict[str, Any] | None = None) -> dic
         check_choice(kind, name, defaults)
     new_budget = {"seconds": None, "steps": None} if {"seconds", "steps"} & set(given) else {}
     return defaults | new_budget | dict(given)
+
+
+def _count(given: Any) -> Any:
+    """TOML reads 1e6 as a float."""
+    return int(given) if isinstance(given, float) and given.is_integer() else given
 
 
 def _list(name: str, given: Any) -> list[Any]:

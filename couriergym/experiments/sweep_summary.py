@@ -62,7 +62,7 @@ def _task_rows(policies: dict[str, list[tuple[Job, Result]]]) -> list[Row]:
             closed = (returns[name].mean(axis=1) - rule) / ((best - rule) or np.nan)
             row |= {"gap_closed": closed.mean(), "gap_closed_worst_seed": closed.min()}
         for score in list(runs[0][1]["means"])[1:]:
-            row[score] = estimate([result["means"][score] for _, result in runs]).mean
+            row[score] = estimate([result["means"].get(score, np.nan) for _, result in runs]).mean
         for spent in "step", "seconds":
             ends = [result["curve"][-1][spent] for _, result in runs if result["curve"]]
             row[f"training_{spent.removesuffix('s')}s"] = estimate(ends).mean

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,9 +17,11 @@ from couriergym.experiments.job_files import digest_of, sources_of
 from couriergym.experiments.jobs import Failure, Outcomes, check_jobs, read_result
 from couriergym.experiments.local_workers import WAIT_FOR_STOP, run_locally
 from couriergym.experiments.ray_workers import connected, run_on_ray
+from couriergym.experiments.runs import DAMAGE
 from couriergym.experiments.studies import Job, read_study
 from couriergym.experiments.sweep_summary import Row, labels, write_summaries
 
+FORMAT = 1
 MARKER, JOBS, SUPERSEDED, FAILURES = "sweep.json", "jobs", "superseded", "failures.csv"
 INPUTS, ERROR = "inputs.sha256", "error.txt"  # in a job's folder
 _FAILURES_NAMED = 5
@@ -57,7 +60,7 @@ def sweep(
         folder.mkdir(parents=True, exist_ok=True)
         stack.enter_context(files.locked(folder))
         with files.whole_file(folder / MARKER) as file:
-            file.write('{"format": 1}')
+            json.dump({"format": FORMAT}, file)
         missing, failures = list(filter(is_missing, missing)), {}  # another sweep may have ended
         for job in missing:
             _prepare(homes[job.key], inputs[job.key])
@@ -73,11 +76,21 @@ def sweep(
 
 def _sweep_folder(out: files.PathLike, jobs: list[Job]) -> Path:
     folder = Path(out).expanduser()
+    _check_format(folder / MARKER)
     if (folder / MARKER).is_file() and (folder / files.LOCK).is_file():
         return folder
     if any((folder / JOBS / job.key).is_dir() for job in jobs):
         return folder
     return files.require_unused(folder)
+
+
+def _check_format(marker: Path) -> None:
+    try:
+        version = json.loads(marker.read_bytes())["format"]
+    except DAMAGE:
+        return  # there is none yet, or it is written again
+    if version != FORMAT:
+        raise InputError(f"{marker} has format {version!r}, and this couriergym reads {FORMAT}")
 
 
 def _input_digests(jobs: list[Job]) -> dict[str, str]:

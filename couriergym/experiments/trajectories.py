@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,7 @@ def export(
 
     Rows run by episode, then agent, then time. They also go to the new .npz file `out`, if given.
     """
-    path = None if out is None else _unused_file(out)
+    path = None if out is None else files.require_new_file(out, ".npz")
     task = as_task(env, settings)
     recorder = _Recorder(as_policy(policy), episodes)
     evaluate(recorder, task, episodes, seed, "export")
@@ -46,18 +45,9 @@ def export(
     }
     if path is not None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with files.whole_file(_unused_file(path), "wb") as file:
+        with files.whole_file(files.require_new_file(path, ".npz"), "wb") as file:
             np.savez(file, allow_pickle=False, **arrays)
     return arrays
-
-
-def _unused_file(out: files.PathLike) -> Path:
-    path = Path(out).expanduser()
-    if path.suffix != ".npz":
-        raise InputError(f"trajectories are saved as .npz, and {path} ends otherwise")
-    if path.exists():
-        raise InputError(f"{path} already exists; choose another name, or remove it")
-    return path
 
 
 class _Recorder(Policy):

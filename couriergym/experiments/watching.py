@@ -3,9 +3,7 @@
 import contextlib
 import itertools
 import logging
-import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from PIL import Image
@@ -46,7 +44,8 @@ def watch(
     `start` ticks pass unseen, then `speed` ticks a frame, for at most `frames`. Each map is `size`
     pixels wide. Returns each policy's scores when the watching stopped.
     """
-    path, named = None if out is None else _new_picture(out), name_policies(policies)
+    path = None if out is None else files.require_new_file(out, ".gif", ".png")
+    named = name_policies(policies)
     check_number("the number of policies", len(named), 1, MAX_POLICIES, whole=True)
     seed = check_seed(seed)
     size, start = check_number("size", size, 200, 4000, True), check_number("start", start, 0)
@@ -76,15 +75,6 @@ def watch(
                     "The GIF stops after %d frames; for the rest, raise frames or speed.", count
                 )
     return film.scores()
-
-
-def _new_picture(out: files.PathLike) -> Path:
-    path = Path(out).expanduser()
-    if path.suffix.lower() not in (".gif", ".png"):
-        raise InputError(f"{path}: the name of a picture must end in .gif or .png")
-    if os.path.lexists(path):
-        raise InputError(f"{path} already exists; choose another name, or remove it")
-    return path
 
 
 def _show(pictures: Iterable[Image.Image]) -> None:

@@ -142,7 +142,7 @@ def edit_record(folder, change):
         (lambda f: (f / "weights.npz").unlink(), "cannot load"),
         (lambda f: (f / "weights.npz").write_bytes(b"PK\x03\x04 cut"), "cannot load"),
         (lambda f: np.savez(f / "weights.npz", code=np.array([print])), "allow_pickle"),
-        (lambda f: (f / "curve.csv").write_text("step\nsoon"), "cannot read"),
+        (lambda f: (f / "curve.csv").write_text("step\nsoon"), "damaged"),
     ],
 )
 def test_a_damaged_run_names_its_cause(run, tmp_path, capsys, damage, cause):
