@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint test-libraries
+.PHONY: demo test lint test-libraries test-install
 
 demo: .venv/.installed
 	.venv/bin/couriergym demo
@@ -17,7 +17,11 @@ lint: .venv/.installed
 test-libraries: .venv-libraries/.installed
 	.venv-libraries/bin/pytest tests/libraries tests/envs
 
+test-install:
+	PYTHON=$(PYTHON) scripts/check_install.sh
+
 .venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Give Python 3.11 or later, as in: make demo PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --constraint constraints.txt gymnasium==1.4.0 --editable ".[dev]"
 	touch $@

@@ -20,6 +20,7 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 QUICKER = {
     r"(couriergym train .*?)( --seconds \d+| --steps \d+)? --out": r"\1 --steps 500 --out",
     r"seconds=\d+": "steps=500",
+    r"couriergym demo": "couriergym demo --seconds 0.1",
     r"(couriergym (compare|export) .*)": r"\1 --episodes 2",
     r"(couriergym watch .*)": r"\1 --frames 2",
     r"--days \d+": "--days 2 --set num_orders=150",

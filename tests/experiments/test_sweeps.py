@@ -125,7 +125,8 @@ def policy(observations, masks):
     Path("unguarded.py").write_text(script)
     # Reading to the end of the shared stderr also waits for the worker to go.
     ended = subprocess.run([sys.executable, "unguarded.py"], stderr=subprocess.PIPE)
-    assert (ended.returncode, ended.stderr) == (-9, b"")
+    # From Python 3.14, stderr also tells of the killed process's progress bar, whose lock is left.
+    assert ended.returncode == -9 and b"Traceback" not in ended.stderr
     (checkpoint,) = Path("out").glob("jobs/*/run/checkpoint.npz")
     began = rows(checkpoint.with_name("curve.csv"))
     couriergym.sweep("study.toml", "out"), couriergym.sweep("study.toml", "unbroken")

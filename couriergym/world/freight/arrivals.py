@@ -58,6 +58,8 @@ def draw_record(truth: Prospects, seed: int) -> tuple[Array, Array, Array]:
     """One set of offers for every order: their owners, times and rates."""
     counts = np.zeros(len(truth.expected), np.int64)
     offers = np.zeros((len(counts), MOST_DRAWN), OFFER)
-    _draw_all(seed, np.zeros(1, record(random=np.uint64)), as_records(truth), offers, counts)
+    # With `random` alone, numba would take other records for subtypes of this one, and warn.
+    source = np.zeros(1, record(random=np.uint64, unused=np.uint8))
+    _draw_all(seed, source, as_records(truth), offers, counts)
     made = np.arange(MOST_DRAWN) < counts[:, None]
     return made.nonzero()[0], offers["at"][made], offers["rate"][made]
