@@ -14,6 +14,8 @@ _MASK_OF_BITS = (np.arange(1 << NUM_ACTIONS)[:, None] >> np.arange(NUM_ACTIONS) 
 
 
 class OnAutopilot(Policy):
+    on_autopilot = True
+
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
 

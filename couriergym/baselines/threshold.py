@@ -27,6 +27,8 @@ class Threshold(Policy):
     With no `longest`, both are tuned for the task, on episodes that no evaluation uses.
     """
 
+    on_autopilot = True
+
     def __init__(self, longest: float | None = None, radius: float = 0.0) -> None:
         self._tunes = longest is None
         self._tuned_for: CourierTask | None = None
@@ -35,9 +37,9 @@ class Threshold(Policy):
 
     def start(self, simulator: Simulator, seed: int) -> None:
         seat = courier_seat(simulator, "threshold")
-        if self._tunes and self._tuned_for is not seat.task:
-            self.longest, self.radius = _tune(seat.task)
-            self._tuned_for = seat.task
+        if self._tunes and self._tuned_for is not (task := seat.task.on_autopilot()):
+            self.longest, self.radius = _tune(task)
+            self._tuned_for = task
         tick = float(seat.setting.tick)
         self._choose = seat.chooser(_choose, self.longest * tick, self.radius * tick)
 
@@ -48,7 +50,7 @@ class Threshold(Policy):
 def _tune(task: CourierTask) -> tuple[float, float]:
     trial, scale = task.cut_to(_TICKS_IN_TRIAL), task.setting.scale
     worlds = max(1, _COURIERS_IN_TRIAL // task.setting.num_couriers)
-    simulator, policy = trial.on_autopilot().simulator(worlds), Threshold(0)
+    simulator, policy = trial.simulator(worlds), Threshold(0)
 
     def mean_return(longest: float, radius: float) -> float:
         policy.longest, policy.radius = longest * scale, radius * scale

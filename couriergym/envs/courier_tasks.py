@@ -98,6 +98,10 @@ class CourierTask(Task):
         return dataclasses.replace(self, setting=setting)
 
     def on_autopilot(self) -> "CourierTask":
+        return self if self.autopilot else self._on_autopilot
+
+    @functools.cached_property
+    def _on_autopilot(self) -> "CourierTask":
         return dataclasses.replace(self, setting=dataclasses.replace(self.setting, autopilot=True))
 
     def simulator(self, num_worlds: int = 1) -> CourierSimulator:

@@ -12,6 +12,7 @@ from couriergym.world.compiled import Array
 
 class Policy(ABC):
     seat = "courier"
+    on_autopilot = False  # it plays the same where routes are left to the shortest path
 
     def start(self, simulator: Simulator, seed: int) -> None:  # noqa: B027
         """Get ready to play `simulator`, or raise `InputError` if this policy cannot."""

@@ -11,6 +11,8 @@ from couriergym.world.state import Worlds
 class Rule(Policy):
     """Takes the shortest path, never rejects, and waits where it is."""
 
+    on_autopilot = True
+
     def start(self, simulator: Simulator, seed: int) -> None:
         self._choose = courier_seat(simulator, "rule").chooser(_follow_rule)
 

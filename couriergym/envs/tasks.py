@@ -28,6 +28,10 @@ class Task(ABC):
         """Whether routes are left to the shortest path."""
         return False
 
+    def on_autopilot(self) -> "Task":
+        """This task, with any routes left to the shortest path."""
+        return self
+
     @property
     @abstractmethod
     def reward_scale(self) -> float:

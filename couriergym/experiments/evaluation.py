@@ -44,6 +44,8 @@ def evaluate(
 ) -> Scores:
     """Episode i has the orders of `reset(seed=seed + i)`. The rest is as in `play_batches`."""
     episodes, seed = check_episodes(episodes, task), check_seed(seed)
+    if policy.on_autopilot:  # the same episodes, with no step for each edge that anyone rides
+        task = task.on_autopilot()
     played = play_batches(policy, task, episodes, seed, label, keep_first)
     batches = [simulator.scores() for simulator in played]
     return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}

@@ -7,6 +7,10 @@ import pytest
 
 from couriergym import InputError, compare, make_task
 from couriergym.baselines.optimal import expected_return
+from couriergym.baselines.threshold import Threshold
+from couriergym.envs.policy import play_out
+from couriergym.envs.rule import Rule
+from couriergym.experiments.evaluation import evaluate
 
 
 def weights(size, restaurants):
@@ -110,3 +114,14 @@ def test_rule_loses_38_percent_of_the_default_fleets_orders():
     assert compare(["rule"], "GridFleet-v0").summary[0]["lost_orders"] / 100 == pytest.approx(
         0.38, abs=0.02
     )
+
+
+@pytest.mark.parametrize("can_reject", [True, False])
+@pytest.mark.parametrize("env_id", ["Grid-v0", "GridFleet-v0", "Road-v0", "RoadFleet-v0"])
+@pytest.mark.parametrize("policy", [Rule(), Threshold(12, 2)])
+def test_evaluating_on_autopilot_changes_no_score(policy, env_id, can_reject):
+    task = make_task(env_id, horizon=60, can_reject=can_reject)
+    simulator = task.simulator(20)
+    play_out(policy, simulator, 3)
+    for name, scores in evaluate(policy, task, 20, 3).items():
+        assert scores == pytest.approx(simulator.scores()[name], nan_ok=True)
