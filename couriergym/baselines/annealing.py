@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from couriergym.baselines.annealing_days import GAP, day_plan, measure_gaps
+from couriergym.baselines.annealing_days import day_plan, walk_queue
 from couriergym.baselines.annealing_fleets import QUEUE, FleetPlan, clear_queue
 from couriergym.baselines.annealing_search import Search, assign, make_search
 from couriergym.baselines.planner import Planner
@@ -17,7 +17,7 @@ from couriergym.world.city import NONE
 from couriergym.world.compiled import Array, Record, bind, inlined, kernel
 from couriergym.world.courier_seat import list_choices, rule_action
 from couriergym.world.dispatch.routes import LATE
-from couriergym.world.dispatch.state import MAX_STOPS, Days, DayWorld, day_at
+from couriergym.world.dispatch.state import MAX_STOPS, VISIT, Days, DayWorld, day_at
 from couriergym.world.state import World, Worlds, world_at
 from couriergym.world.transitions import offer, withdraw
 
@@ -78,8 +78,8 @@ class Annealing(Planner):
         else:
             super().start(simulator, seed)
             days = self.simulator.days
-            gaps = np.zeros((days.couriers.shape[1], MAX_STOPS + 1), GAP)
-            self._lead_fleet, self._plan_days = None, bind(_plan_days, days, self._search, gaps)
+            visits = np.zeros((days.couriers.shape[1], MAX_STOPS + 1), VISIT)
+            self._lead_fleet, self._plan_days = None, bind(_plan_days, days, self._search, visits)
         self._simulator = simulator
         self._search.control["num_traces"] = 0
 
@@ -125,16 +125,16 @@ def _count_waiting(world: World | DayWorld) -> int:
 
 
 @kernel
-def _plan_days(days: Days, search: Search, gaps: Array) -> None:
+def _plan_days(days: Days, search: Search, visits: Array) -> None:
     for index in range(len(days.clocks)):
         world = day_at(days, index)
         waiting, now, tick = _count_waiting(world), world.clock.now, world.rules.tick
         if waiting == 0:
             continue
         _begin(search, index, now)
-        plan = day_plan(world, gaps)
+        plan = day_plan(world, visits)
         for position in range(len(plan.roster)):
-            measure_gaps(plan, plan.roster[position])
+            walk_queue(plan, plan.roster[position])
         slot, turns = world.clock.first_open, 1 + waiting // _RETRIES_PER_TICK
         while slot != NONE:
             order = world.orders[slot]

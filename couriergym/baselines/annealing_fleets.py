@@ -11,7 +11,7 @@ import numpy as np
 from couriergym.world.actions import CourierStatus
 from couriergym.world.city import NONE, travel_time
 from couriergym.world.compiled import Array, Record, compiled, inlined, record
-from couriergym.world.dispatch import routes
+from couriergym.world.dispatch import insertions
 from couriergym.world.dispatch.state import MAX_STOPS
 from couriergym.world.state import World
 
@@ -82,7 +82,7 @@ def write_insertion(
     plan: FleetPlan, courier: Record, slot: int, pick_up: int, drop_off: int
 ) -> int:
     """The drop-off is put last, and cut off."""
-    return routes.write_insertion(plan, courier, slot, pick_up, courier.num_stops) - 1  # type: ignore[arg-type]
+    return insertions.write_insertion(plan.route, courier, slot, pick_up, courier.num_stops) - 1
 
 
 @compiled

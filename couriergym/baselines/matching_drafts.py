@@ -5,28 +5,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from couriergym.baselines.matching_outlook import OUTLOOK, cost_to_later_orders
-from couriergym.world.city import NONE, travel_time
+from couriergym.baselines.matching_outlook import OUTLOOK, ending_of
+from couriergym.world.actions import OrderStatus
+from couriergym.world.city import NONE
 from couriergym.world.compiled import Array, Record, compiled, inlined, record
-from couriergym.world.dispatch.routes import (
-    LATE,
-    delivery_time,
-    fixed_stops,
-    pick_up_time,
-    try_route,
-    write_insertion,
+from couriergym.world.dispatch.board import (
+    FREE_AT,
+    KEY,
+    OFF_AT,
+    RIDE,
+    make_boards,
+    measure_rides,
+    rank_columns,
 )
-from couriergym.world.dispatch.state import MAX_STOPS, DayWorld
+from couriergym.world.dispatch.insertions import Insertion, cheapest_insertion, cost_of_ending
+from couriergym.world.dispatch.routes import delivery_time, pick_up_time, walk
+from couriergym.world.dispatch.state import MAX_STOPS, VISIT, DayWorld
 
 SHORTLIST = 12  # drafts in which an order is tried
 MOST_LOOSE = 8  # orders out of their drafts at once
-MOST_STOPS_CARRIED = 5  # passed with an order on board, where trips mix restaurants
 RIDE_SHARE = 0.5  # in the shortlist's ranking, a minute's ride against a minute's delay
 QUEUE_SHARE = 0.2  # and the delay that a courier's queue adds, since that queue may move
 
 DRAFT = record(
     cost=np.float64,
     remoteness=np.float64,  # of the courier's own place
+    end_remoteness=np.float64,  # of where its stops end
     position=np.int32,  # on the roster
     courier=np.int32,
     num_stops=np.int32,
@@ -37,7 +41,7 @@ NOTE = record(
     holder=np.int32,  # the draft that has it, or NONE
     num_listed=np.int32,  # NONE until its shortlist is needed
 )
-LISTED = record(draft=np.int32, rank=np.float32, least_cost=np.float32)
+LISTED = record(draft=np.int32, least_cost=np.float32)
 LOOSE = record(slot=np.int32, holder=np.int32)
 SEARCH = record(
     random=np.uint64,
@@ -55,6 +59,9 @@ class Desk(NamedTuple):
     outlook: Array  # OUTLOOK[1]
     search: Array  # SEARCH[1]
     drafts: Array  # DRAFT[shifts], in the roster's order
+    visits: Array  # VISIT[shifts, MAX_STOPS + 1]: each draft's walk
+    boards: Array  # where couriers are, and where their queues end
+    ranked: Array  # int32[SHORTLIST]
     notes: Array  # NOTE[orders]
     shortlists: Array  # LISTED[orders, SHORTLIST]
     movable: Array  # int32[orders]: those that nobody has set off for, the urgent ones first
@@ -67,6 +74,9 @@ def make_desk(shifts: int, orders: int) -> Desk:
         np.zeros(1, OUTLOOK),
         np.zeros(1, SEARCH),
         np.zeros(shifts, DRAFT),
+        np.zeros((shifts, MAX_STOPS + 1), VISIT),
+        make_boards(2, shifts),
+        np.zeros(SHORTLIST, np.int32),
         np.zeros(orders, NOTE),
         np.zeros((orders, SHORTLIST), LISTED),
         np.zeros(orders, np.int32),
@@ -76,98 +86,61 @@ def make_desk(shifts: int, orders: int) -> Desk:
 
 
 @inlined
-def cost_of(world: DayWorld, desk: Desk, draft: Record, stops: Array, count: int) -> float:
-    courier = world.couriers[draft.courier]
-    wait, end_at = try_route(world, courier, stops, count)
-    remote = desk.notes[stops[count - 1] >> 1].remoteness if count else draft.remoteness
-    desk.search[0].work += count
-    return wait + cost_to_later_orders(world, desk.outlook[0], courier, end_at, remote)
+def measure(world: DayWorld, desk: Desk, draft: Record) -> float:
+    """Cost a draft whose stops have changed. Returns how much its cost rose."""
+    courier, visits = world.couriers[draft.courier], desk.visits[draft.position]
+    count, before = draft.num_stops, draft.cost
+    remote = desk.notes[draft.stops[count - 1] >> 1].remoteness if count else draft.remoteness
+    ending = ending_of(world, desk.outlook[0], remote, remote)
+    draft.cost, draft.end_remoteness = walk(world, courier, draft.stops, count, visits), remote
+    draft.cost += cost_of_ending(ending, courier, visits[count].leaves_at, ending.at_old_place)
+    return draft.cost - before
 
 
 @inlined
-def cheapest_fit(world: DayWorld, desk: Desk, draft: Record, slot: int) -> tuple[float, int, int]:
-    """The least that an order adds to a draft, and where; infinite if that makes one late."""
-    least, best_pick_up, best_drop_off = math.inf, NONE, NONE
-    count, first = draft.num_stops, fixed_stops(world, world.couriers[draft.courier])
-    for pick_up in range(first, count + 1 if count + 2 <= MAX_STOPS else 0):
-        if world.rules.one_restaurant and _is_within_a_trip(draft, pick_up):
-            continue
-        for drop_off in range(pick_up, _last_drop_off(world, draft, slot, pick_up) + 1):
-            length = write_insertion(world, draft, slot, pick_up, drop_off)
-            added = cost_of(world, desk, draft, world.route, length) - draft.cost
-            if added < min(least, LATE / 2):
-                least, best_pick_up, best_drop_off = added, pick_up, drop_off
-    return least, best_pick_up, best_drop_off
+def cheapest_fit(world: DayWorld, desk: Desk, position: int, slot: int, limit: float) -> Insertion:
+    draft, visits = desk.drafts[position], desk.visits[position]
+    ending = ending_of(world, desk.outlook[0], draft.end_remoteness, desk.notes[slot].remoteness)
+    desk.search[0].work += 1 + draft.num_stops
+    return cheapest_insertion(
+        world, world.couriers[draft.courier], draft, visits, slot, limit, ending
+    )
 
 
 @inlined
-def _is_within_a_trip(draft: Record, position: int) -> bool:
-    if position == 0 or position == draft.num_stops:
-        return False
-    return draft.stops[position - 1] & 1 == 0 or draft.stops[position] & 1 == 1
-
-
-@inlined
-def _last_drop_off(world: DayWorld, draft: Record, slot: int, pick_up: int) -> int:
-    if not world.rules.one_restaurant:
-        return min(draft.num_stops, pick_up + MOST_STOPS_CARRIED)
-    end = pick_up
-    if end < draft.num_stops and _fetches_with(world, draft.stops[end], slot):
-        end += 1
-        while _is_within_a_trip(draft, end):
-            end += 1
-    return end
-
-
-@inlined
-def _fetches_with(world: DayWorld, stop: int, slot: int) -> bool:
-    return stop & 1 == 0 and world.orders[stop >> 1].kitchen == world.orders[slot].kitchen
-
-
-@inlined
-def soonest_pick_up(world: DayWorld, courier: Record, order: Record) -> tuple[int, int, float]:
-    """Were it the courier's next stop: the time, the ride, and the order's cost, or infinity."""
-    rules = world.rules
-    ride = travel_time(world.network, courier.place, order.restaurant)
-    arrival = max(courier.expected_free_at, world.clock.now) + ride
-    time = pick_up_time(rules, arrival, order.expected_ready_at)
-    wait = delivery_time(rules, order, arrival) - order.placed_at
-    in_time = time <= courier.off_at and wait <= rules.longest_wait
-    return time, ride, order.weight * wait if in_time else math.inf
+def least_cost(world: DayWorld, order: Record, arrival: float) -> float:
+    """The order's own wait, with a courier who arrives for it then."""
+    return order.weight * (delivery_time(world.rules, order, arrival) - order.placed_at)
 
 
 @compiled
 def make_shortlist(world: DayWorld, desk: Desk, slot: int) -> None:
     """List the drafts whose couriers could fetch the order soonest, with the shortest ride."""
-    order, listed, count = world.orders[slot], desk.shortlists[slot], 0
-    for position in range(world.clock.num_on_roster):
-        courier = world.couriers[world.roster[position]]
-        time, ride, least_cost = soonest_pick_up(world, courier, order)
-        is_full, worst = count == SHORTLIST, listed[SHORTLIST - 1].rank
-        if least_cost == math.inf or (is_full and time - world.clock.now >= worst):
-            continue
-        rank = _rank(world, courier, slot, time, ride) - world.clock.now
-        if is_full and rank >= worst:
-            continue
-        count += not is_full
-        at = count - 1
-        while at > 0 and rank < listed[at - 1].rank:
-            listed[at] = listed[at - 1]
-            at -= 1
-        listed[at].draft, listed[at].rank, listed[at].least_cost = position, rank, least_cost
-    desk.notes[slot].num_listed = count
-    desk.search[0].work += world.clock.num_on_roster
-
-
-@inlined
-def _rank(world: DayWorld, courier: Record, slot: int, time: int, ride: int) -> float:
-    order, first = world.orders[slot], time + RIDE_SHARE * ride
-    if courier.num_stops == 0:
-        return first
-    for position in range(courier.num_stops):
-        if _fetches_with(world, courier.stops[position], slot):
-            return time
-    ride = travel_time(world.network, courier.end_place, order.restaurant)
-    time = pick_up_time(world.rules, courier.end_at + ride, order.expected_ready_at)
-    last = time + RIDE_SHARE * ride
-    return min(last, first + QUEUE_SHARE * (last - first))
+    rules, order, count = world.rules, world.orders[slot], world.clock.num_on_roster
+    here, there = desk.boards[0], desk.boards[1]
+    measure_rides(world.network, here, count, order.restaurant)
+    measure_rides(world.network, there, count, order.restaurant)
+    rides, free_at, off_at, keys = here[RIDE], here[FREE_AT], here[OFF_AT], here[KEY]
+    later_rides, end_at, ready_at = there[RIDE], there[FREE_AT], order.expected_ready_at
+    spare = order.placed_at + rules.longest_wait - delivery_time(rules, order, 0)
+    latest = pick_up_time(rules, 0, ready_at) + spare
+    for column in range(count):
+        ride, later_ride = rides[column], later_rides[column]
+        time = pick_up_time(rules, free_at[column] + ride, ready_at)
+        first = time + RIDE_SHARE * ride
+        last = pick_up_time(rules, end_at[column] + later_ride, ready_at) + RIDE_SHARE * later_ride
+        rank = min(last, first + QUEUE_SHARE * (last - first))
+        keys[column] = rank if time <= min(off_at[column], latest) else math.inf
+    other = world.kitchens[order.kitchen].last_open
+    while other != NONE:
+        if world.orders[other].status == OrderStatus.OFFERED:  # it could join that bundle
+            column = world.couriers[world.orders[other].courier].position
+            if keys[column] < math.inf:
+                keys[column] = pick_up_time(rules, free_at[column] + rides[column], ready_at)
+        other = world.orders[other].previous_here
+    desk.notes[slot].num_listed = rank_columns(here, count, desk.ranked)
+    for rank in range(desk.notes[slot].num_listed):
+        column, listed = desk.ranked[rank], desk.shortlists[slot, rank]
+        listed.draft = column
+        listed.least_cost = least_cost(world, order, free_at[column] + rides[column])
+    desk.search[0].work += count // 8

@@ -9,6 +9,7 @@ import numpy as np
 
 from couriergym.world.city import travel_time
 from couriergym.world.compiled import Record, compiled, inlined, record
+from couriergym.world.dispatch.insertions import Ending
 from couriergym.world.dispatch.routes import is_on_shift
 from couriergym.world.dispatch.state import DayWorld
 
@@ -89,11 +90,8 @@ def remoteness(world: DayWorld, outlook: Record, place: int) -> float:
 
 
 @inlined
-def cost_to_later_orders(
-    world: DayWorld, outlook: Record, courier: Record, end_at: int, remote: float
-) -> float:
-    """Of a queue that ends then, in a place so remote. Time after the shift is free."""
-    left = max(0, courier.off_at - end_at)
-    fading = min(1.0, left / (FADING_MINUTES * world.rules.units_per_minute))
-    busy = min(end_at, courier.off_at) - world.clock.now
-    return outlook.weight * (outlook.price * busy + PRICE_OF_REMOTENESS * fading * remote)
+def ending_of(world: DayWorld, outlook: Record, old_remote: float, new_remote: float) -> Ending:
+    """What later orders lose by a queue's end, given how remote it is and would be."""
+    price = outlook.weight * PRICE_OF_REMOTENESS
+    fading = 1 / (FADING_MINUTES * world.rules.units_per_minute)
+    return Ending(outlook.weight * outlook.price, price * old_remote, price * new_remote, fading)

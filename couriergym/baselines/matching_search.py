@@ -4,29 +4,29 @@ A move takes an order out of its draft, with some orders of couriers who could h
 puts each back where it costs least. That covers exchanges, chains, bundling and unbundling.
 """
 
-import math
-
 import numpy as np
 
 from couriergym.baselines.matching_drafts import (
     MOST_LOOSE,
     Desk,
     cheapest_fit,
-    cost_of,
+    least_cost,
     make_shortlist,
-    soonest_pick_up,
+    measure,
 )
 from couriergym.baselines.matching_outlook import look_ahead, remoteness
 from couriergym.world.actions import OrderStatus
 from couriergym.world.chance import uniform
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Record, compiled, inlined
+from couriergym.world.dispatch.board import pin
 from couriergym.world.dispatch.driving import next_departure
-from couriergym.world.dispatch.routes import LATE, set_route, write_insertion
+from couriergym.world.dispatch.insertions import write_insertion
+from couriergym.world.dispatch.routes import LATE, set_route
 from couriergym.world.dispatch.state import DayWorld
 
 MOVES_PER_URGENT_ORDER = 25
-WORK_PER_URGENT_ORDER = 20_000  # ends each stage early where queues are long
+WORK_PER_URGENT_ORDER = 2_000  # ends each stage early where queues are long
 MOST_RIVALS = 4  # other drafts that a move takes orders from
 SHARE_TAKEN = 0.85
 RESCUES = 16  # moves for an order left out, in which it goes first and any courier may help
@@ -118,7 +118,11 @@ def _copy_queues(world: DayWorld, desk: Desk, num_waiting: int) -> None:
             stop = draft.stops[at] = courier.stops[at]
             if stop & 1:
                 _note(world, desk, stop >> 1, position)
-        draft.cost = cost_of(world, desk, draft, draft.stops, draft.num_stops)
+        measure(world, desk, draft)
+        free_at = max(courier.expected_free_at, world.clock.now)
+        pin(world.network, desk.boards[0], position, courier, courier.place, free_at)
+        free_at = max(courier.end_at, world.clock.now)
+        pin(world.network, desk.boards[1], position, courier, courier.end_place, free_at)
 
 
 @inlined
@@ -148,14 +152,17 @@ def _move(world: DayWorld, desk: Desk, slot: int, rivals: int, is_rescue: np.boo
         if position != NONE:
             change += _take_from(world, desk, position)
         position = desk.shortlists[slot, int(uniform(search) ** 2 * note.num_listed)].draft
+    for number in range(search.num_loose):  # counted now, so that a hopeless move ends early
+        change += least_cost(world, world.orders[desk.loose[number].slot], world.clock.now)
     for number in range(search.num_loose):
         choices = 1 if is_rescue and number == 0 else search.num_loose - number
         loose, other = desk.loose[number], desk.loose[number + _below(search, choices)]
         loose.slot, other.slot = other.slot, loose.slot
         loose.holder, other.holder = other.holder, loose.holder
-        change += _put_back(world, desk, loose, is_rescue)
+        change -= least_cost(world, world.orders[loose.slot], world.clock.now)
+        change += _put_back(world, desk, loose, 2 * _ROUNDING - change, is_rescue)
         if change > _ROUNDING:
-            _undo(desk)
+            _undo(world, desk)
             return
 
 
@@ -180,40 +187,35 @@ def _take_from(world: DayWorld, desk: Desk, position: int) -> float:
         if note.holder != NONE:
             draft.stops[kept] = stop
             kept += 1
-    before, draft.num_stops = draft.cost, kept
-    draft.cost = cost_of(world, desk, draft, draft.stops, kept)
-    return draft.cost - before
+    draft.num_stops = kept
+    return measure(world, desk, draft)
 
 
 @inlined
-def _put_back(world: DayWorld, desk: Desk, loose: Record, ask_everyone: np.bool_) -> float:
-    """The cost added by the best of the order's shortlist and last holder, or of everyone."""
+def _put_back(
+    world: DayWorld, desk: Desk, loose: Record, limit: float, ask_everyone: np.bool_
+) -> float:
+    """The cost, up to `limit`, that the order adds with its last holder or shortlist, or anyone."""
     slot, former = loose.slot, loose.holder
     note, listed = desk.notes[slot], desk.shortlists[slot]
     if note.num_listed == NONE:
         make_shortlist(world, desk, slot)
-    least, best, pick_up, drop_off = _cost_of_losing(world, slot), NONE, NONE, NONE
-    for number in range(world.clock.num_on_roster if ask_everyone else note.num_listed + 1):
-        if ask_everyone:
-            courier = world.couriers[world.roster[number]]
-            position, bound = number, soonest_pick_up(world, courier, world.orders[slot])[2]
-        elif number < note.num_listed:
-            position, bound = listed[number].draft, listed[number].least_cost
-            former = NONE if position == former else former
-        else:
-            position, bound = former, math.inf if former == NONE else 0.0
-        if bound < least:
-            added, first, second = cheapest_fit(world, desk, desk.drafts[position], slot)
-            if added < least:
-                least, best, pick_up, drop_off = added, position, first, second
-    if best != NONE:
-        _save(desk, best)
-        draft = desk.drafts[best]
-        draft.num_stops = write_insertion(world, draft, slot, pick_up, drop_off)
-        for at in range(draft.num_stops):
-            draft.stops[at] = world.route[at]
-        draft.cost, note.holder = draft.cost + least, best
-    return least
+    least, best, pick_up, drop_off = min(limit, _cost_of_losing(world, slot)), NONE, NONE, NONE
+    others = world.clock.num_on_roster if ask_everyone else note.num_listed
+    for number in range(0 if former == NONE else -1, others):
+        position = former if number < 0 else number if ask_everyone else listed[number].draft
+        if number >= 0 and position == former:
+            continue
+        if number < 0 or ask_everyone or listed[number].least_cost < least:
+            fit = cheapest_fit(world, desk, position, slot, least)
+            if fit.pick_up != NONE:
+                least, best, pick_up, drop_off = fit.added_cost, position, fit.pick_up, fit.drop_off
+    if best == NONE:
+        return least
+    _save(desk, best)
+    draft, note.holder = desk.drafts[best], best
+    draft.num_stops = write_insertion(draft.stops, draft, slot, pick_up, drop_off)
+    return measure(world, desk, draft)
 
 
 @inlined
@@ -224,9 +226,10 @@ def _save(desk: Desk, position: int) -> None:
 
 
 @inlined
-def _undo(desk: Desk) -> None:
+def _undo(world: DayWorld, desk: Desk) -> None:
     search = desk.search[0]
     for number in range(search.num_saved - 1, -1, -1):
         desk.drafts[desk.saved[number].position] = desk.saved[number]
+        measure(world, desk, desk.drafts[desk.saved[number].position])
     for number in range(search.num_loose):
         desk.notes[desk.loose[number].slot].holder = desk.loose[number].holder

@@ -1,11 +1,26 @@
 """`nearest`: each order goes at once to the nearest idle courier who can deliver it in time."""
 
+import math
+
+import numpy as np
+
 from couriergym.baselines.planner import Planner
 from couriergym.envs.simulator import Simulator
 from couriergym.world.actions import OrderStatus
-from couriergym.world.city import NONE, travel_time
+from couriergym.world.city import NONE
 from couriergym.world.compiled import Array, bind, inlined, kernel
-from couriergym.world.dispatch.routes import delivery_time, insert, is_idle, pick_up_time
+from couriergym.world.dispatch.board import (
+    FREE_AT,
+    KEY,
+    OFF_AT,
+    RIDE,
+    make_boards,
+    measure_rides,
+    pin,
+    rank_columns,
+)
+from couriergym.world.dispatch.insertions import insert
+from couriergym.world.dispatch.routes import delivery_time, is_idle, pick_up_time
 from couriergym.world.dispatch.state import Days, DayWorld, day_at
 from couriergym.world.dispatch.ticks import next_tick
 
@@ -15,7 +30,8 @@ class Nearest(Planner):
         super().start(simulator, seed)
         days = self.simulator.days
         self._to_the_end = days.clocks["finished"][:1].copy()
-        self._run = bind(_run, days, days.rosters[0].copy(), self._to_the_end)
+        board, idle = make_boards(1, days.rosters.shape[1])[0], days.rosters[0].copy()
+        self._run = bind(_run, days, board, idle, np.zeros(1, np.int32), self._to_the_end)
 
     def plan(self) -> None:
         self._to_the_end[0] = False
@@ -29,11 +45,11 @@ class Nearest(Planner):
 
 
 @kernel
-def _run(days: Days, idle: Array, to_the_end: Array) -> None:
+def _run(days: Days, board: Array, idle: Array, nearest: Array, to_the_end: Array) -> None:
     for index in range(len(days.clocks)):
         world = day_at(days, index)
         while not world.clock.finished:
-            _assign(world, idle)
+            _assign(world, board, idle, nearest)
             if not to_the_end[0]:
                 break
             next_tick(world)
@@ -41,41 +57,34 @@ def _run(days: Days, idle: Array, to_the_end: Array) -> None:
 
 
 @inlined
-def _assign(world: DayWorld, idle: Array) -> None:
-    slot, count = world.clock.first_open, NONE
-    while slot != NONE and count != 0:
-        if world.orders[slot].status == OrderStatus.WAITING:
-            count = _list_idle(world, idle) if count == NONE else count
-            nearest = _nearest(world, slot, idle, count)
-            if nearest != NONE:
-                insert(world, idle[nearest], slot, 0, 0)
-                count -= 1
-                for position in range(nearest, count):
-                    idle[position] = idle[position + 1]
-        slot = world.orders[slot].next
+def _assign(world: DayWorld, board: Array, idle: Array, nearest: Array) -> None:
+    rules, slot, count, taken = world.rules, world.clock.first_open, NONE, 0
+    while slot != NONE and taken != count:
+        order = world.orders[slot]
+        if order.status == OrderStatus.WAITING:
+            count = _pin_idle(world, board, idle) if count == NONE else count
+            measure_rides(world.network, board, count, order.restaurant)
+            rides, keys, free_at, off_at = board[RIDE], board[KEY], board[FREE_AT], board[OFF_AT]
+            for column in range(count):
+                arrival = free_at[column] + rides[column]
+                time = pick_up_time(rules, arrival, order.expected_ready_at)
+                keys[column] = arrival if time <= off_at[column] else math.inf
+            if rank_columns(board, count, nearest):
+                delivered_at = delivery_time(rules, order, keys[nearest[0]])
+                if delivered_at - order.placed_at <= rules.longest_wait:
+                    insert(world, idle[nearest[0]], slot, 0, 0)
+                    free_at[nearest[0]], taken = math.inf, taken + 1
+        slot = order.next
 
 
 @inlined
-def _list_idle(world: DayWorld, idle: Array) -> int:
+def _pin_idle(world: DayWorld, board: Array, idle: Array) -> int:
     count = 0
     for position in range(world.clock.num_on_roster):
-        idle[count] = world.roster[position]
-        count += is_idle(world.couriers[idle[count]])
+        courier = world.couriers[world.roster[position]]
+        if is_idle(courier):
+            free_at = max(courier.expected_free_at, world.clock.now)
+            pin(world.network, board, count, courier, courier.place, free_at)
+            idle[count] = world.roster[position]
+            count += 1
     return count
-
-
-@inlined
-def _nearest(world: DayWorld, slot: int, idle: Array, count: int) -> int:
-    order, rules = world.orders[slot], world.rules
-    nearest, soonest = NONE, order.placed_at + rules.longest_wait + 1
-    for position in range(count):
-        courier = world.couriers[idle[position]]
-        ride = travel_time(world.network, courier.place, order.restaurant)
-        arrival = max(courier.expected_free_at, world.clock.now) + ride
-        if (
-            arrival < soonest
-            and pick_up_time(rules, arrival, order.expected_ready_at) <= courier.off_at
-        ):
-            nearest, soonest = position, arrival
-    in_time = delivery_time(rules, order, soonest) - order.placed_at <= rules.longest_wait
-    return nearest if in_time else NONE

@@ -6,16 +6,19 @@ import numpy as np
 
 from couriergym.envs.simulator import Columns
 from couriergym.world.actions import OrderStatus
-from couriergym.world.city import NONE, travel_time
-from couriergym.world.compiled import Array, Record, compiled, inlined, record
-from couriergym.world.dispatch.routes import (
-    best_insertion,
-    is_idle,
-    is_on_shift,
-    pick_up_time,
-    try_route,
-    write_insertion,
+from couriergym.world.city import NONE
+from couriergym.world.compiled import Array, inlined, record
+from couriergym.world.dispatch.board import (
+    FREE_AT,
+    KEY,
+    OFF_AT,
+    RIDE,
+    measure_rides,
+    pin,
+    rank_columns,
 )
+from couriergym.world.dispatch.insertions import best_insertion
+from couriergym.world.dispatch.routes import is_idle, pick_up_time
 from couriergym.world.dispatch.state import MAX_STOPS, DayWorld
 from couriergym.world.dispatch.ticks import least_delivery_time
 
@@ -30,6 +33,8 @@ CANDIDATE = record(
     added_work=np.int64,  # how much later its queue would end
 )
 
+_LONGEST_RIDE = 2.0**26  # in clock units; a key holds a time and a ride, both exactly
+_JOINS = -1.0  # in place of a ride
 _MINUTES, _CAP = 10.0, 12.0
 _FLAG, _TIME, _SIGNED = (0.0, 1.0), (0.0, _CAP), (-_CAP, _CAP)
 ORDER_COLUMNS = {
@@ -66,47 +71,52 @@ def columns(num_candidates: int) -> Columns:
     }
 
 
-@compiled
-def list_candidates(world: DayWorld, slot: int, listed: Array) -> int:
+@inlined
+def pin_queue_end(world: DayWorld, board: Array, index: int) -> None:
+    courier = world.couriers[index]
+    free_at = max(courier.end_at, world.clock.now)
+    pin(world.network, board, courier.position, courier, courier.end_place, free_at)
+    if courier.num_stops + 2 > MAX_STOPS:
+        board[OFF_AT, courier.position] = -math.inf
+
+
+@inlined
+def list_candidates(world: DayWorld, board: Array, slot: int, listed: Array, ranked: Array) -> int:
     """The couriers who could pick the order up soonest, then those with the shortest ride to it."""
-    order, count = world.orders[slot], 0
-    for position in range(world.clock.num_on_roster):
-        index = world.roster[position]
-        courier = world.couriers[index]
-        if not is_on_shift(world, courier) or courier.num_stops + 2 > MAX_STOPS:
-            continue
-        joins = _has_pick_up_at(world, courier, order.kitchen)
-        ride = 0 if joins else travel_time(world.network, courier.end_place, order.restaurant)
-        arrival = max(courier.expected_free_at if joins else courier.end_at, world.clock.now) + ride
-        time = pick_up_time(world.rules, arrival, order.expected_ready_at)
-        rank = count
-        while rank > 0 and (time, ride) < (listed[rank - 1].picks_up_at, listed[rank - 1].ride):
-            rank -= 1
-        if time <= courier.off_at and rank < len(listed):
-            count = min(count + 1, len(listed))
-            for later in range(count - 1, rank, -1):
-                listed[later] = listed[later - 1]
-            entry = listed[rank]
-            entry.courier, entry.picks_up_at, entry.ride, entry.joins_bundle = (
-                index,
-                time,
-                ride,
-                joins,
-            )
-    kept = 0
-    for rank in range(count):
-        entry = listed[rank]
+    rules, order, now = world.rules, world.orders[slot], world.clock.now
+    count, kept = world.clock.num_on_roster, 0
+    measure_rides(world.network, board, count, order.restaurant)
+    rides, keys, free_at, off_at = board[RIDE], board[KEY], board[FREE_AT], board[OFF_AT]
+    for column in range(count):
+        time = pick_up_time(rules, free_at[column] + rides[column], order.expected_ready_at)
+        keys[column] = _key(time - now, rides[column], off_at[column] - now)
+    other = world.kitchens[order.kitchen].last_open
+    while other != NONE:
+        if world.orders[other].status == OrderStatus.OFFERED:  # it could join that bundle
+            courier = world.couriers[world.orders[other].courier]
+            time = pick_up_time(rules, max(courier.expected_free_at, now), order.expected_ready_at)
+            keys[courier.position] = _key(time - now, 0.0, off_at[courier.position] - now)
+            rides[courier.position] = _JOINS
+        other = world.orders[other].previous_here
+    for rank in range(rank_columns(board, count, ranked)):
+        column, entry = ranked[rank], listed[kept]
+        entry.courier = world.roster[column]
         courier = world.couriers[entry.courier]
-        entry.added_cost, entry.pick_up, entry.drop_off = best_insertion(world, courier, slot)
-        if entry.added_cost < math.inf:
-            length = write_insertion(world, courier, slot, entry.pick_up, entry.drop_off)
-            _, end_at = try_route(world, courier, world.route, length)
-            entry.added_work = end_at - max(courier.end_at, world.clock.now)
-            listed[kept] = entry
-            kept += 1
+        entry.added_cost, entry.pick_up, entry.drop_off, end_at = best_insertion(
+            world, courier, slot
+        )
+        entry.added_work = end_at - max(courier.end_at, now)
+        entry.joins_bundle, entry.ride = rides[column] == _JOINS, max(0, rides[column])
+        entry.picks_up_at = now + int(keys[column] / _LONGEST_RIDE)
+        kept += entry.pick_up != NONE
     for rank in range(kept, len(listed)):
         listed[rank].courier = NONE
     return kept
+
+
+@inlined
+def _key(until_pick_up: float, ride: float, until_off: float) -> float:
+    return until_pick_up * _LONGEST_RIDE + ride if until_pick_up <= until_off else math.inf
 
 
 @inlined
@@ -119,20 +129,11 @@ def least_cost(listed: Array, work_price: float) -> float:
 
 
 @inlined
-def _has_pick_up_at(world: DayWorld, courier: Record, kitchen: int) -> bool:
-    for position in range(courier.num_stops):
-        stop = courier.stops[position]
-        if stop & 1 == 0 and world.orders[stop >> 1].kitchen == kitchen:
-            return True
-    return False
-
-
-@inlined
 def _scaled(world: DayWorld, time: float) -> float:
     return max(-_CAP, min(time / (world.rules.units_per_minute * _MINUTES), _CAP))
 
 
-@compiled
+@inlined
 def observe(world: DayWorld, listed: Array, row: Array, mask: Array) -> None:
     """Times are in tens of minutes, and counts per courier at work."""
     slot, now = world.clock.in_hand, world.clock.now

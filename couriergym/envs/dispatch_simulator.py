@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from couriergym.envs import candidates
-from couriergym.envs.candidates import CANDIDATE, least_cost, list_candidates, observe
+from couriergym.envs.candidates import CANDIDATE, least_cost, list_candidates, observe, pin_queue_end
 from couriergym.envs.simulator import Buffers, Simulator
 from couriergym.errors import InputError
 from couriergym.world.actions import OrderStatus
@@ -15,8 +15,10 @@ from couriergym.world.compiled import Array, bind, inlined, kernel
 from couriergym.world.day import Day, Outcome
 from couriergym.world.day_summary import UNDELIVERED_MINUTES
 from couriergym.world.dispatch import loading
+from couriergym.world.dispatch.board import make_boards
+from couriergym.world.dispatch.insertions import insert
 from couriergym.world.dispatch.placing import PlacedDay
-from couriergym.world.dispatch.routes import expect, insert
+from couriergym.world.dispatch.routes import expect
 from couriergym.world.dispatch.state import Days, DayWorld, day_at
 from couriergym.world.dispatch.ticks import lose, next_tick
 
@@ -31,7 +33,7 @@ _WORK_DEPOSIT = 0.3
 
 
 @inlined
-def _decide(world: DayWorld, listed: Array, action: int) -> None:
+def _decide(world: DayWorld, board: Array, listed: Array, action: int) -> None:
     slot, postpone = world.clock.in_hand, len(listed)
     if slot == NONE or world.orders[slot].status != OrderStatus.WAITING:
         world.tally.forbidden += action != postpone
@@ -40,6 +42,7 @@ def _decide(world: DayWorld, listed: Array, action: int) -> None:
     if action < postpone and listed[action].courier != NONE:
         chosen = listed[action]
         insert(world, chosen.courier, slot, chosen.pick_up, chosen.drop_off)
+        pin_queue_end(world, board, chosen.courier)
         deposit = int(_WORK_DEPOSIT * chosen.added_work / order.weight)
         expect(world, order, order.expected_at + deposit)
     elif action > postpone:
@@ -53,7 +56,7 @@ def _decide(world: DayWorld, listed: Array, action: int) -> None:
 
 
 @inlined
-def _find_next_order(world: DayWorld, listed: Array) -> None:
+def _find_next_order(world: DayWorld, board: Array, listed: Array, ranked: Array) -> None:
     """The next waiting order that someone could take, or for a planner the next tick."""
     clock = world.clock
     slot = NONE if clock.in_hand == NONE else world.orders[clock.in_hand].next
@@ -61,37 +64,48 @@ def _find_next_order(world: DayWorld, listed: Array) -> None:
     if clock.wakes_every_tick and not clock.finished:
         next_tick(world)
         return
+    is_pinned = True  # whether the board shows this tick's roster
     while not clock.finished:
         while slot != NONE:
-            if world.orders[slot].status == OrderStatus.WAITING and list_candidates(
-                world, slot, listed
-            ):
-                clock.in_hand = slot
-                return
+            if world.orders[slot].status == OrderStatus.WAITING:
+                for position in range(0 if is_pinned else clock.num_on_roster):
+                    pin_queue_end(world, board, world.roster[position])
+                is_pinned = True
+                if list_candidates(world, board, slot, listed, ranked):
+                    clock.in_hand = slot
+                    return
             slot = world.orders[slot].next
         next_tick(world)
-        slot = clock.first_open
+        slot, is_pinned = clock.first_open, False
 
 
 @kernel
-def _step(days: Days, listed: Array, buffers: Buffers, which: Array, pays_delay: bool) -> int:
+def _step(
+    days: Days,
+    boards: Array,
+    listed: Array,
+    ranked: Array,
+    buffers: Buffers,
+    which: Array,
+    pays_delay: bool,
+) -> int:
     """Steps every world or, if any is marked in `which`, finds those their first decision."""
     starting = False
     for index in range(len(which)):
         starting |= which[index]
     finished = 0
     for index in range(len(which)):
+        if starting and not which[index]:
+            continue
         world = day_at(days, index)
         clock, tally, rules = world.clock, world.tally, world.rules
-        if which[index]:
-            _find_next_order(world, listed[index])
+        began = clock.now
+        if not starting:
+            _decide(world, boards[index], listed[index], buffers.actions[index, 0])
+        _find_next_order(world, boards[index], listed[index], ranked[index])
+        if starting:
             buffers.terminated[index] = False  # even a day with nothing to decide takes one step
-        elif starting:
-            continue
         else:
-            began = clock.now
-            _decide(world, listed[index], buffers.actions[index, 0])
-            _find_next_order(world, listed[index])
             earned = -(tally.delay if pays_delay else tally.wait) / rules.units_per_minute
             earned -= FORBIDDEN_MINUTES * tally.forbidden * (not buffers.terminated[index])
             paid = tally.reward
@@ -117,6 +131,8 @@ class DispatchSimulator(Simulator):
         network = None if city is None else city.network
         self.days = loading.make_days(self.num_worlds, task.scenario.room, network)
         self.candidates = np.zeros((num_worlds, count), CANDIDATE)
+        self._boards = make_boards(self.num_worlds, task.scenario.room.shifts)
+        self._ranked = np.zeros((num_worlds, count), np.int32)  # scratch
         self.placed: list[PlacedDay] = []  # the day in each world
         self._episodes = np.zeros((num_worlds, 2), np.uint64)  # a seed, and the days begun with it
         self._starting = np.zeros(num_worlds, bool)
@@ -127,10 +143,10 @@ class DispatchSimulator(Simulator):
         self._start = self._stepper(slice(None))
 
     def _stepper(self, worlds: slice) -> Callable[[], int]:
-        network, *rows, route = self.days
-        days = Days._make([network, *(array[worlds] for array in rows), route.copy()])
-        arrays = days, self.candidates[worlds], self.buffers.of(worlds), self._starting[worlds]
-        return bind(_step, *arrays, self.task.reward == "delay")
+        days = Days._make([self.days.network, *(array[worlds] for array in self.days[1:])])
+        listing = self._boards[worlds], self.candidates[worlds], self._ranked[worlds]
+        buffers, which = self.buffers.of(worlds), self._starting[worlds]
+        return bind(_step, days, *listing, buffers, which, self.task.reward == "delay")
 
     def episodes(self) -> tuple[Array, Array]:
         return self._episodes[:, 0], self._episodes[:, 1]
@@ -184,7 +200,7 @@ class DispatchSimulator(Simulator):
         return loading.read_outcome(self.days, index, self.placed[index])
 
     def _changing(self) -> list[Array]:
-        return [*self.days[1:], self.candidates, self._episodes, *self.buffers]
+        return [*self.days[1:], self._boards, self.candidates, self._episodes, *self.buffers]
 
     def _context(self) -> tuple[PlacedDay, ...]:
         return tuple(self.placed)

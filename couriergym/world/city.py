@@ -1,6 +1,5 @@
 """A city: places, the edges between them, and travel times in whole clock units."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import IntEnum
@@ -52,11 +51,20 @@ class Network(NamedTuple):
 def travel_time(network: Network, origin: int, target: int) -> int:
     start, end = network.places[origin], network.places[target]
     if network.kind == CityKind.GRID:
-        return int(abs(start.x - end.x) + abs(start.y - end.y))
+        return int(grid_time(start.x - end.x, start.y - end.y))
     if network.kind == CityKind.ROADS:
         return int(network.times[end.site, origin])
-    east, north = start.x - end.x, start.y - end.y
-    return math.ceil(math.sqrt(east * east + north * north) / network.speed)
+    return int(straight_time(network, start.x - end.x, start.y - end.y))
+
+
+@inlined
+def grid_time(east: float, north: float) -> float:
+    return abs(east) + abs(north)
+
+
+@inlined
+def straight_time(network: Network, east: float, north: float) -> float:
+    return np.ceil(np.sqrt(east * east + north * north) / network.speed)
 
 
 class City(ABC):

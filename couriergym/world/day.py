@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from couriergym.errors import InputError, check_flag, check_number
+from couriergym.world.city import NONE
 from couriergym.world.streets import Floats, LatLon, StreetMap
 
 Ids = NDArray[np.object_]  # of str
@@ -26,7 +27,6 @@ MAX_ORDERS = 5_000_000
 MAX_SHIFTS = 1_000_000
 MAX_CAPACITY = 32
 MAX_HAND_OVER = HOUR
-NONE = -1
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def reposition(world: DayWorld, index: int, kitchen: int) -> None:
     room = REPOSITIONS_PER_ORDER * (world.tally.placed + clock.next_shift)
     if clock.num_repositions < room and courier.free_at <= clock.now:
         clock.num_repositions += 1
-        _ride(world, index, world.kitchens[kitchen], clock.now, 1.0, kitchen, NONE)
+        _ride(world, index, world.kitchens[kitchen].place, clock.now, 1.0, kitchen, NONE)
         courier.expected_free_at = courier.free_at
         refresh(world, courier)
 

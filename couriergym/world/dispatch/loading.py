@@ -54,10 +54,11 @@ def make_days(count: int, room: Room, network: Network | None) -> Days:
         np.zeros(count, state.TALLY),
         np.zeros((count, room.shifts), state.COURIER),
         np.zeros((count, room.orders), state.ORDER),
-        np.zeros((count, room.restaurants), np.int32),
+        np.zeros((count, room.restaurants), state.KITCHEN),
         np.zeros((count, room.shifts), np.int32),
         np.zeros((count, legs), state.LEG),
-        np.zeros(state.MAX_STOPS, np.int32),
+        np.zeros((count, state.MAX_STOPS), np.int32),
+        np.zeros((count, state.MAX_STOPS + 1), state.VISIT),
     )
 
 
@@ -73,7 +74,8 @@ def load(
     for name in "first_open", "last_open", "first_unused", "in_hand":
         clock[name] = NONE
     _load_couriers(days.couriers[index], placed)
-    days.kitchens[index, : len(placed.restaurants)] = placed.restaurants
+    days.kitchens["place"][index, : len(placed.restaurants)] = placed.restaurants
+    days.kitchens["last_open"][index] = NONE
     load_orders(days, index, placed, conditions, seed)
 
 
@@ -132,7 +134,6 @@ def _load_rules(rules: np.void, placed: PlacedDay, conditions: Conditions) -> No
         "lost_wait": placed.units(terms.max_click_to_door + LOST_EXTRA_MINUTES * MINUTE),
         "capacity": terms.capacity,
         "num_shifts": len(placed.starts),
-        "num_kitchens": len(placed.restaurants),
         "one_restaurant": terms.one_restaurant_bundles,
         "uncertain": placed.hides_times
         or conditions.preparation_noise + conditions.travel_noise > 0,
@@ -149,11 +150,13 @@ def _load_couriers(slots: Array, placed: PlacedDay) -> None:
     couriers = slots[: len(rows)]
     couriers["shift"], couriers["order"] = rows, NONE
     couriers["place"] = couriers["end_place"] = placed.starts[rows]
-    couriers["earlier"] = NONE
+    couriers["earlier"] = couriers["later"] = couriers["position"] = NONE
     if len(set(shifts.ids)) < len(rows):
         latest: dict[str, int] = {}
         for index, person in enumerate(shifts.ids[rows]):
             couriers["earlier"][index], latest[person] = latest.get(person, NONE), index
+        following = np.flatnonzero(couriers["earlier"] != NONE)
+        couriers["later"][couriers["earlier"][following]] = following
     couriers["on_at"] = placed.units(shifts.on_at[rows])
     couriers["off_at"] = np.floor(shifts.off_at[rows] / placed.unit + 1e-6)
 

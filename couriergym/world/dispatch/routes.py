@@ -2,12 +2,10 @@
 
 import math
 
-import numpy as np
-
 from couriergym.world.actions import CourierStatus, OrderStatus
 from couriergym.world.city import NONE, travel_time
 from couriergym.world.compiled import Array, Record, compiled, inlined
-from couriergym.world.dispatch.state import MAX_STOPS, DayWorld
+from couriergym.world.dispatch.state import DayWorld
 
 # Added to a cost for each pick-up after the shift and each delivery past the maximum. It is finite
 # because delays can make a queue late, and late queues must still compare.
@@ -54,65 +52,82 @@ def is_idle(courier: Record) -> bool:
 
 
 @inlined
-def fixed_stops(world: DayWorld, courier: Record) -> int:
-    """How many leading stops may not be changed: a one-restaurant trip is fixed as it sets off."""
-    return courier.load if world.rules.one_restaurant else 0
-
-
-@inlined
 def expect(world: DayWorld, order: Record, delivered_at: int) -> None:
     world.tally.delay += order.weight * (delivered_at - order.expected_at)
     order.expected_at = delivered_at
 
 
 @inlined
-def _walk(
-    world: DayWorld, courier: Record, stops: Array, count: int, adopt: np.bool_
-) -> tuple[float, int]:
-    rules, network = world.rules, world.network
-    place, time = courier.place, max(courier.expected_free_at, world.clock.now)
-    load, cost, position = courier.load, 0.0, 0
-    while position < count:
-        stop = stops[position]
-        order = world.orders[stop >> 1]
-        if stop & 1:
-            if order.status <= OrderStatus.OFFERED and find(stops, position, stop - 1) == NONE:
-                return math.inf, 0
-            time += travel_time(network, place, order.customer) + order.expected_hand_over // 2
-            wait = time - order.placed_at
-            cost += order.weight * wait + LATE * (wait > rules.longest_wait)
-            if adopt:
-                expect(world, order, time)
-            place, time = order.customer, after(time, order.expected_hand_over)
-            load, position = load - 1, position + 1
-        else:
-            end, ready_at = bundle_at(world, stops, position, count)
-            if (rules.one_restaurant and load > 0) or load + end - position > rules.capacity:
-                return math.inf, 0
-            time = pick_up_time(
-                rules, time + travel_time(network, place, order.restaurant), ready_at
-            )
-            cost += LATE * (time > courier.off_at)
-            place, time = order.restaurant, after(time, rules.pick_up_service)
-            load, position = load + end - position, end
-    if adopt:
-        courier.cost, courier.end_at, courier.end_place = cost, time, place
-    return cost, time
+def has_room(rules: Record, load: int, joins_bundle: bool) -> bool:
+    """Whether a courier with this load may pick up another order."""
+    return load < rules.capacity and (load == 0 or joins_bundle or not rules.one_restaurant)
 
 
 @inlined
-def try_route(world: DayWorld, courier: Record, stops: Array, count: int) -> tuple[float, int]:
-    """The tip-weighted wait that these stops are expected to cost, and when they would end.
+def leave_stop(world: DayWorld, stop: int, time: int, place: int, kitchen: int) -> tuple[int, int]:
+    """When a stop is expected to be left, and the wait for food there, after such a visit."""
+    order, service = world.orders[stop >> 1], world.rules.pick_up_service
+    if stop & 1:
+        ride = travel_time(world.network, place, order.customer)
+        return time + ride + order.expected_hand_over, 0
+    if order.kitchen != kitchen:  # a bundle takes one service
+        time += travel_time(world.network, place, order.restaurant) + service
+    wait = max(0, after(order.expected_ready_at, service) - time)
+    return time + wait, wait
 
-    Infinite if a drop-off precedes its pick-up or the load breaks the rules; see also `LATE`.
+
+@inlined
+def last_leaving(rules: Record, courier: Record, order: Record, stop: int) -> int:
+    """A stop left after this is late."""
+    if stop & 1:
+        return after(order.placed_at + rules.longest_wait, order.expected_hand_over)
+    return after(courier.off_at, rules.pick_up_service)
+
+
+@inlined
+def cost_of_delivery(order: Record, leaves_at: int) -> float:
+    return order.weight * (leaves_at - after(order.placed_at, order.expected_hand_over))
+
+
+@inlined
+def walk(world: DayWorld, courier: Record, stops: Array, count: int, visits: Array) -> float:
+    """The tip-weighted wait that these stops are expected to cost; `visits` gets the details.
+
+    Infinite if the load breaks the rules; see also `LATE`. Pick-ups must precede their drop-offs.
     """
-    return _walk(world, courier, stops, count, np.False_)
+    time, place = max(courier.expected_free_at, world.clock.now), courier.place
+    kitchen, load, waited, cost = NONE, courier.load, 0, 0.0
+    for position in range(count + 1):
+        visit = visits[position]
+        if position > 0:
+            stop = stops[position - 1]
+            order = world.orders[stop >> 1]
+            time, wait = leave_stop(world, stop, time, place, kitchen)
+            if stop & 1:
+                place, kitchen, load, visit.weight = order.customer, NONE, load - 1, order.weight
+                cost += cost_of_delivery(order, time)
+            elif has_room(world.rules, load, order.kitchen == kitchen):
+                place, kitchen, load, visit.weight = order.restaurant, order.kitchen, load + 1, 0.0
+            else:
+                return math.inf
+            visit.spare = last_leaving(world.rules, courier, order, stop) - time
+            cost, waited = cost + LATE * (visit.spare < 0), waited + wait
+        visit.leaves_at, visit.waited, visit.load = time, waited, load
+        visit.place, visit.kitchen = place, kitchen
+    return cost
 
 
 @compiled
 def refresh(world: DayWorld, courier: Record) -> None:
     """Bring what is expected of the courier's own queue up to date."""
-    _walk(world, courier, courier.stops, courier.num_stops, np.True_)
+    visits, count = world.visits, courier.num_stops
+    courier.cost = walk(world, courier, courier.stops, count, visits)
+    courier.end_at, courier.end_place = visits[count].leaves_at, visits[count].place
+    for position in range(count):
+        if courier.stops[position] & 1:
+            order = world.orders[courier.stops[position] >> 1]
+            at_door = after(0, order.expected_hand_over)
+            expect(world, order, visits[position + 1].leaves_at - at_door)
 
 
 @inlined
@@ -145,34 +160,3 @@ def set_route(world: DayWorld, index: int, stops: Array, count: int) -> None:
     refresh(world, courier)
 
 
-@inlined
-def write_insertion(
-    world: DayWorld, courier: Record, slot: int, pick_up: int, drop_off: int
-) -> int:
-    """Put the queue, with an order's stops before those positions, in `world.route`."""
-    for position in range(courier.num_stops):
-        shift = int(position >= pick_up) + int(position >= drop_off)
-        world.route[position + shift] = courier.stops[position]
-    world.route[pick_up], world.route[drop_off + 1] = 2 * slot, 2 * slot + 1
-    return courier.num_stops + 2
-
-
-@compiled
-def best_insertion(world: DayWorld, courier: Record, slot: int) -> tuple[float, int, int]:
-    """The least cost that an order adds to a queue, and where; infinite if that makes one late."""
-    least, best_pick_up, best_drop_off = math.inf, NONE, NONE
-    count = courier.num_stops
-    if count + 2 <= MAX_STOPS:
-        for pick_up in range(count, fixed_stops(world, courier) - 1, -1):
-            for drop_off in range(pick_up, count + 1):
-                length = write_insertion(world, courier, slot, pick_up, drop_off)
-                added = try_route(world, courier, world.route, length)[0] - courier.cost
-                if added < min(least, LATE / 2):
-                    least, best_pick_up, best_drop_off = added, pick_up, drop_off
-    return least, best_pick_up, best_drop_off
-
-
-@inlined
-def insert(world: DayWorld, index: int, slot: int, pick_up: int, drop_off: int) -> None:
-    length = write_insertion(world, world.couriers[index], slot, pick_up, drop_off)
-    set_route(world, index, world.route, length)

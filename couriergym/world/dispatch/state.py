@@ -14,6 +14,7 @@ from couriergym.world.city import Network
 from couriergym.world.compiled import Array, Record, record
 
 MAX_STOPS = 24  # in one courier's queue
+ENDED = -2
 
 RULES = record(
     state.RULES,
@@ -25,7 +26,6 @@ RULES = record(
     capacity=np.int32,
     num_orders=np.int32,  # hidden
     num_shifts=np.int32,
-    num_kitchens=np.int32,
     one_restaurant=np.bool_,  # no pick-up while anything is on board
     uncertain=np.bool_,  # what happens may differ from what was expected
 )
@@ -55,7 +55,9 @@ COURIER = record(
     end_at=np.int64,  # when its queue is expected to end,
     end_place=np.int32,  # and where
     shift=np.int32,  # its row in the day; couriers are sorted by `on_at`
-    earlier=np.int32,  # the same person's last shift, or NONE
+    earlier=np.int32,  # the same person's last shift, or NONE,
+    later=np.int32,  # and next
+    position=np.int32,  # on the roster; NONE before its shift, and `ENDED` after
     load=np.int32,  # orders it has set off to fetch, and not yet set off to drop off
     num_stops=np.int32,
     stops=(np.int32, MAX_STOPS),  # its queue: the stops that it has not set off for
@@ -71,12 +73,24 @@ ORDER = record(
     expected_hand_over=np.int32,
     slowness=(np.float32, 2),  # hidden: at least 1, on the legs to its two stops
     kitchen=np.int32,  # the restaurant's row in the day; several may share a place
+    previous_here=np.int32,  # the open order before it from that restaurant, or NONE
     courier=np.int32,
     expected_at=np.int64,  # its delivery
     assigned_at=np.int64,
     arrived_at=np.int64,
     picked_up_at=np.int64,
     delivered_at=np.int64,
+)
+KITCHEN = record(place=np.int32, last_open=np.int32)
+# A walk through a queue: the first visit is where the courier starts, and each stop adds one.
+VISIT = record(
+    leaves_at=np.int64,
+    spare=np.int64,  # the longest delay that would not make it late
+    weight=np.float64,  # of the order dropped off here, or 0
+    waited=np.int32,  # for food, here and earlier
+    place=np.int32,
+    kitchen=np.int32,  # NONE unless it is a pick-up
+    load=np.int32,  # on leaving
 )
 LEG = record(
     departed_at=np.int64,
@@ -99,10 +113,11 @@ class Days(NamedTuple):
     tallies: Array  # TALLY[worlds]
     couriers: Array  # COURIER[worlds, shifts]
     orders: Array  # ORDER[worlds, orders], by time
-    kitchens: Array  # int32[worlds, restaurants]: each one's place
-    rosters: Array  # int32[worlds, shifts]: couriers on shift or finishing, earliest shift first
+    kitchens: Array  # KITCHEN[worlds, restaurants]
+    rosters: Array  # int32[worlds, shifts]: couriers on shift or finishing, as they came on
     legs: Array  # LEG[worlds, legs]
-    route: Array  # int32[MAX_STOPS], scratch
+    routes: Array  # int32[worlds, MAX_STOPS], scratch
+    visits: Array  # VISIT[worlds, MAX_STOPS + 1], scratch
 
 
 class DayWorld(NamedTuple):
@@ -118,6 +133,7 @@ class DayWorld(NamedTuple):
     roster: Array
     legs: Array
     route: Array
+    visits: Array
 
 
 @numba.njit(inline="always")  # as for `world_at`
@@ -134,5 +150,6 @@ def day_at(days: Days, index: int) -> DayWorld:
         days.kitchens[index],
         days.rosters[index],
         days.legs[index],
-        days.route,
+        days.routes[index],
+        days.visits[index],
     )

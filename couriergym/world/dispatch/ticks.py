@@ -5,7 +5,7 @@ from couriergym.world.city import NONE
 from couriergym.world.compiled import Record, compiled, inlined
 from couriergym.world.dispatch.driving import drive
 from couriergym.world.dispatch.routes import after, delivery_time, expect, is_idle, refresh
-from couriergym.world.dispatch.state import DayWorld
+from couriergym.world.dispatch.state import ENDED, DayWorld
 from couriergym.world.transitions import keep_open, lapse, place
 
 
@@ -17,16 +17,10 @@ def next_tick(world: DayWorld) -> None:
     _drive_roster(world, until)
     clock.now = until
     while clock.next_shift < world.rules.num_shifts:
-        courier = world.couriers[clock.next_shift]
-        if courier.on_at > until:
+        if world.couriers[clock.next_shift].on_at > until:
             break
-        if courier.earlier != NONE and world.couriers[courier.earlier].end_at > until:
-            # Still delivering for the last shift, so this one starts where and when that ends.
-            earlier = world.couriers[courier.earlier]
-            courier.place = courier.end_place = earlier.end_place
-            courier.free_at = courier.expected_free_at = courier.end_at = earlier.end_at
-        world.roster[clock.num_on_roster] = clock.next_shift
-        clock.num_on_roster, clock.next_shift = clock.num_on_roster + 1, clock.next_shift + 1
+        _start_shift(world, clock.next_shift)
+        clock.next_shift += 1
     _place_orders(world)
     _age_orders(world)
     if world.rules.uncertain:
@@ -60,17 +54,38 @@ def _next_time(world: DayWorld) -> int:
 
 
 @inlined
+def _start_shift(world: DayWorld, index: int) -> None:
+    """A shift that runs into the same person's last one starts where and when that has ended."""
+    courier, clock = world.couriers[index], world.clock
+    if courier.earlier != NONE:
+        earlier = world.couriers[courier.earlier]
+        if earlier.position != ENDED:
+            return
+        ended_at = max(earlier.free_at, earlier.off_at)
+        if ended_at >= courier.on_at:
+            courier.place = courier.end_place = earlier.place
+            courier.free_at = courier.expected_free_at = courier.end_at = ended_at
+    world.roster[clock.num_on_roster], courier.position = index, clock.num_on_roster
+    clock.num_on_roster += 1
+
+
+@inlined
 def _drive_roster(world: DayWorld, until: int) -> None:
-    kept = 0
-    for position in range(world.clock.num_on_roster):
+    clock, position, kept = world.clock, 0, 0
+    while position < clock.num_on_roster:  # which grows if a shift was waiting for another to end
         index = world.roster[position]
         courier = world.couriers[index]
         if not is_idle(courier):
             drive(world, index, until)
         if until <= courier.off_at or not is_idle(courier):
-            world.roster[kept] = index
+            world.roster[kept], courier.position = index, kept
             kept += 1
-    world.clock.num_on_roster = kept
+        else:
+            courier.position = ENDED
+            if courier.later != NONE and courier.later < clock.next_shift:
+                _start_shift(world, courier.later)
+        position += 1
+    clock.num_on_roster = kept
 
 
 @inlined
@@ -110,7 +125,17 @@ def _age_orders(world: DayWorld) -> None:
                 lose(world, slot)
         if order.status != OrderStatus.GONE and order.status != OrderStatus.ON_BOARD:
             keep_open(world, slot)
+            _link_to_kitchen(world, slot)
         slot = following
+
+
+@inlined
+def _link_to_kitchen(world: DayWorld, slot: int) -> None:
+    """Called oldest first, so a `last_open` that is no older is left from an earlier tick."""
+    order = world.orders[slot]
+    kitchen = world.kitchens[order.kitchen]
+    order.previous_here = kitchen.last_open if kitchen.last_open < slot else NONE
+    kitchen.last_open = slot
 
 
 @inlined
