@@ -6,7 +6,7 @@ import numpy as np
 
 from couriergym.baselines.annealing_days import day_plan, walk_queue
 from couriergym.baselines.annealing_fleets import QUEUE, FleetPlan, clear_queue
-from couriergym.baselines.annealing_search import Search, assign, make_search
+from couriergym.baselines.annealing_search import Search, assign, make_search, mutate
 from couriergym.baselines.planner import Planner
 from couriergym.envs.courier_simulator import CourierSimulator
 from couriergym.envs.simulator import Simulator
@@ -17,13 +17,13 @@ from couriergym.world.city import NONE
 from couriergym.world.compiled import Array, Record, bind, inlined, kernel
 from couriergym.world.courier_seat import list_choices, rule_action
 from couriergym.world.dispatch.routes import LATE
-from couriergym.world.dispatch.state import MAX_STOPS, VISIT, Days, DayWorld, day_at
+from couriergym.world.dispatch.state import MAX_STOPS, VISIT, Days, day_at
 from couriergym.world.state import World, Worlds, world_at
 from couriergym.world.transitions import offer, withdraw
 
 MAX_BUDGET = 1_000_000
 MAX_TRACED_COSTS = 200_000_000
-_RETRIES_PER_TICK = 32  # of orders that nobody could take when they came
+_TURNS_PER_TICK = 32  # for a backlog's orders: to be tried again in a day, to mutate in a fleet
 _LONGEST_JOB = 4  # in units of m: across a grid to the restaurant, and back to the customer
 
 
@@ -115,32 +115,23 @@ def _begin(search: Search, index: int, now: int) -> None:
     control.random, control.is_tracing = stream(control.seed, now), index == 0
 
 
-@inlined
-def _count_waiting(world: World | DayWorld) -> int:
-    slot, count = world.clock.first_open, 0
-    while slot != NONE:
-        count += world.orders[slot].status == OrderStatus.WAITING
-        slot = world.orders[slot].next
-    return count
-
-
 @kernel
 def _plan_days(days: Days, search: Search, visits: Array) -> None:
     for index in range(len(days.clocks)):
         world = day_at(days, index)
-        waiting, now, tick = _count_waiting(world), world.clock.now, world.rules.tick
+        waiting, now, tick = world.clock.num_waiting, world.clock.now, world.rules.tick
         if waiting == 0:
             continue
         _begin(search, index, now)
         plan = day_plan(world, visits)
         for position in range(len(plan.roster)):
             walk_queue(plan, plan.roster[position])
-        slot, turns = world.clock.first_open, 1 + waiting // _RETRIES_PER_TICK
+        slot, turns = world.clock.first_open, 1 + waiting // _TURNS_PER_TICK
         while slot != NONE:
             order = world.orders[slot]
             is_due = order.placed_at > now - tick or (slot + now // tick) % turns == 0
-            if order.status == OrderStatus.WAITING and is_due:
-                assign(plan, search, slot)
+            if order.status == OrderStatus.WAITING and is_due and assign(plan, search, slot):
+                mutate(plan, search)
             slot = order.next
 
 
@@ -166,11 +157,21 @@ def _lead_fleets(
                 withdraw(world, courier)
                 list_choices(world, courier)
             ready += _can_set_off(world, courier)
-        if ready > 0 and _count_waiting(world) > 0:
+        waiting = _count_waiting(world) if ready > 0 else 0
+        if waiting > 0:
             _begin(search, index, world.clock.now)
-            _plan_fleet(FleetPlan(world, lost_wait, queues, roster, route), search)
+            _plan_fleet(FleetPlan(world, lost_wait, queues, roster, route), search, waiting)
         for member in roster:
             actions[index, member] = rule_action(world.network, world.couriers[member])
+
+
+@inlined
+def _count_waiting(world: World) -> int:
+    slot, count = world.clock.first_open, 0
+    while slot != NONE:
+        count += world.orders[slot].status == OrderStatus.WAITING
+        slot = world.orders[slot].next
+    return count
 
 
 @inlined
@@ -179,15 +180,17 @@ def _can_set_off(world: World, courier: Record) -> bool:
 
 
 @inlined
-def _plan_fleet(plan: FleetPlan, search: Search) -> None:
+def _plan_fleet(plan: FleetPlan, search: Search, waiting: int) -> None:
     """Queues are built anew each time, so the policy holds nothing that a reset could outdate."""
     world = plan.world
     for member in plan.roster:
         clear_queue(plan, member)
-    slot = world.clock.first_open
+    slot, turns = world.clock.first_open, 1 + waiting // _TURNS_PER_TICK
     while slot != NONE:
         if world.orders[slot].status == OrderStatus.WAITING:
-            assign(plan, search, slot)
+            waiting -= 1
+            if assign(plan, search, slot) and waiting % turns == 0:
+                mutate(plan, search)
         slot = world.orders[slot].next
     for member in plan.roster:
         courier, queue = world.couriers[member], plan.couriers[member]

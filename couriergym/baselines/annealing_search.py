@@ -80,7 +80,7 @@ _set_route = _for_either_plan("set_route")
 
 
 @compiled
-def assign(plan: Plan, search: Search, slot: int) -> None:
+def assign(plan: Plan, search: Search, slot: int) -> bool:
     """Step 6: queue a waiting order with the courier to whom it adds least, if any can take it."""
     _fill_shortlist(plan, search.shortlist, slot)
     least, taker, length = math.inf, NONE, 0
@@ -95,7 +95,7 @@ def assign(plan: Plan, search: Search, slot: int) -> None:
             _copy(search.fittest, search.chosen, count)
     if taker != NONE:
         _set_route(plan, taker, search.chosen, length)
-        _mutate(plan, search)
+    return taker != NONE
 
 
 @inlined
@@ -192,8 +192,8 @@ def _swap_stops(control: Record, stops: Array, first: int, count: int, swaps: in
                 stops[early], stops[position] = stops[position], stops[early]
 
 
-@inlined
-def _mutate(plan: Plan, search: Search) -> None:
+@compiled
+def mutate(plan: Plan, search: Search) -> None:
     """Step 7: move or exchange orders between two couriers, where that lowers their total cost."""
     control, size = search.control[0], len(plan.roster)
     for _ in range(min(control.mutations, _MUTATIONS_PER_COURIER * size)):

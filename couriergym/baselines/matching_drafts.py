@@ -13,6 +13,7 @@ from couriergym.world.dispatch.board import (
     FREE_AT,
     KEY,
     OFF_AT,
+    RANKED,
     RIDE,
     make_boards,
     measure_rides,
@@ -61,7 +62,7 @@ class Desk(NamedTuple):
     drafts: Array  # DRAFT[shifts], in the roster's order
     visits: Array  # VISIT[shifts, MAX_STOPS + 1]: each draft's walk
     boards: Array  # where couriers are, and where their queues end
-    ranked: Array  # int32[SHORTLIST]
+    ranked: Array  # RANKED[SHORTLIST]
     notes: Array  # NOTE[orders]
     shortlists: Array  # LISTED[orders, SHORTLIST]
     movable: Array  # int32[orders]: those that nobody has set off for, the urgent ones first
@@ -76,7 +77,7 @@ def make_desk(shifts: int, orders: int) -> Desk:
         np.zeros(shifts, DRAFT),
         np.zeros((shifts, MAX_STOPS + 1), VISIT),
         make_boards(2, shifts),
-        np.zeros(SHORTLIST, np.int32),
+        np.zeros(SHORTLIST, RANKED),
         np.zeros(orders, NOTE),
         np.zeros((orders, SHORTLIST), LISTED),
         np.zeros(orders, np.int32),
@@ -140,7 +141,7 @@ def make_shortlist(world: DayWorld, desk: Desk, slot: int) -> None:
         other = world.orders[other].previous_here
     desk.notes[slot].num_listed = rank_columns(here, count, desk.ranked)
     for rank in range(desk.notes[slot].num_listed):
-        column, listed = desk.ranked[rank], desk.shortlists[slot, rank]
+        column, listed = desk.ranked[rank].column, desk.shortlists[slot, rank]
         listed.draft = column
         listed.least_cost = least_cost(world, order, free_at[column] + rides[column])
     desk.search[0].work += count // 8

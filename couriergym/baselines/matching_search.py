@@ -20,13 +20,13 @@ from couriergym.world.chance import uniform
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Record, compiled, inlined
 from couriergym.world.dispatch.board import pin
-from couriergym.world.dispatch.driving import next_departure
 from couriergym.world.dispatch.insertions import write_insertion
 from couriergym.world.dispatch.routes import LATE, set_route
 from couriergym.world.dispatch.state import DayWorld
 
 MOVES_PER_URGENT_ORDER = 25
-WORK_PER_URGENT_ORDER = 2_000  # ends each stage early where queues are long
+# Each stage ends early where queues are long, after this much work and more for each urgent order.
+LEAST_WORK, WORK_PER_URGENT_ORDER = 20_000, 800
 MOST_RIVALS = 4  # other drafts that a move takes orders from
 SHARE_TAKEN = 0.85
 RESCUES = 16  # moves for an order left out, in which it goes first and any courier may help
@@ -44,7 +44,7 @@ def replan(world: DayWorld, desk: Desk) -> None:
     _copy_queues(world, desk, num_waiting)
     # In a hopeless rush nearly every order is urgent, so the fleet's size bounds the effort too.
     effort = min(search.num_urgent, 2 + world.clock.num_on_roster // 4)
-    most_work = WORK_PER_URGENT_ORDER * effort
+    most_work = LEAST_WORK + WORK_PER_URGENT_ORDER * effort
 
     search.work = 0
     for number in range(num_waiting - 1, -1, -1):  # older ones have been tried before
@@ -100,7 +100,7 @@ def _group(world: DayWorld, order: Record) -> int:
     if order.status != OrderStatus.OFFERED:
         return 0 if order.status == OrderStatus.WAITING else NONE
     courier, next_tick = world.couriers[order.courier], world.clock.now + world.rules.tick
-    is_leaving = courier.stops[0] & 1 == 0 and next_departure(world, courier) < next_tick
+    is_leaving = courier.stops[0] & 1 == 0 and courier.sets_off_at < next_tick
     return 1 if is_leaving or courier.cost > LATE / 2 else 2
 
 

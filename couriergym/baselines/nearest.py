@@ -13,6 +13,7 @@ from couriergym.world.dispatch.board import (
     FREE_AT,
     KEY,
     OFF_AT,
+    RANKED,
     RIDE,
     make_boards,
     measure_rides,
@@ -31,7 +32,7 @@ class Nearest(Planner):
         days = self.simulator.days
         self._to_the_end = days.clocks["finished"][:1].copy()
         board, idle = make_boards(1, days.rosters.shape[1])[0], days.rosters[0].copy()
-        self._run = bind(_run, days, board, idle, np.zeros(1, np.int32), self._to_the_end)
+        self._run = bind(_run, days, board, idle, np.zeros(1, RANKED), self._to_the_end)
 
     def plan(self) -> None:
         self._to_the_end[0] = False
@@ -58,8 +59,8 @@ def _run(days: Days, board: Array, idle: Array, nearest: Array, to_the_end: Arra
 
 @inlined
 def _assign(world: DayWorld, board: Array, idle: Array, nearest: Array) -> None:
-    rules, slot, count, taken = world.rules, world.clock.first_open, NONE, 0
-    while slot != NONE and taken != count:
+    rules, clock, slot, count = world.rules, world.clock, world.clock.first_open, NONE
+    while slot != NONE and clock.num_waiting > 0 and clock.num_idle > 0:
         order = world.orders[slot]
         if order.status == OrderStatus.WAITING:
             count = _pin_idle(world, board, idle) if count == NONE else count
@@ -70,10 +71,10 @@ def _assign(world: DayWorld, board: Array, idle: Array, nearest: Array) -> None:
                 time = pick_up_time(rules, arrival, order.expected_ready_at)
                 keys[column] = arrival if time <= off_at[column] else math.inf
             if rank_columns(board, count, nearest):
-                delivered_at = delivery_time(rules, order, keys[nearest[0]])
+                delivered_at = delivery_time(rules, order, nearest[0].key)
                 if delivered_at - order.placed_at <= rules.longest_wait:
-                    insert(world, idle[nearest[0]], slot, 0, 0)
-                    free_at[nearest[0]], taken = math.inf, taken + 1
+                    insert(world, idle[nearest[0].column], slot, 0, 0)
+                    free_at[nearest[0].column] = math.inf
         slot = order.next
 
 

@@ -18,7 +18,7 @@ from couriergym.world.dispatch.board import (
     rank_columns,
 )
 from couriergym.world.dispatch.insertions import best_insertion
-from couriergym.world.dispatch.routes import is_idle, pick_up_time
+from couriergym.world.dispatch.routes import pick_up_time
 from couriergym.world.dispatch.state import MAX_STOPS, DayWorld
 from couriergym.world.dispatch.ticks import least_delivery_time
 
@@ -99,7 +99,7 @@ def list_candidates(world: DayWorld, board: Array, slot: int, listed: Array, ran
             rides[courier.position] = _JOINS
         other = world.orders[other].previous_here
     for rank in range(rank_columns(board, count, ranked)):
-        column, entry = ranked[rank], listed[kept]
+        column, entry = ranked[rank].column, listed[kept]
         entry.courier = world.roster[column]
         courier = world.couriers[entry.courier]
         entry.added_cost, entry.pick_up, entry.drop_off, end_at = best_insertion(
@@ -153,7 +153,9 @@ def observe(world: DayWorld, listed: Array, row: Array, mask: Array) -> None:
     row[6] = _scaled(world, order.weight * (order.expected_at - least))
     cheapest = least_cost(listed, 0.0)
     row[7] = _scaled(world, cheapest - order.weight * (least - order.placed_at))
-    _see_load(world, row)
+    clock, tally, working = world.clock, world.tally, max(1, world.clock.num_on_roster)
+    row[8], row[9] = clock.num_idle / working, min(clock.num_waiting / working, _CAP)
+    row[10] = min((tally.placed - tally.delivered - tally.lost) / working, _CAP)
     for rank in range(len(listed)):
         entry, at = listed[rank], _NUM_ORDER + rank * _NUM_EACH
         if entry.courier != NONE:
@@ -165,16 +167,3 @@ def observe(world: DayWorld, listed: Array, row: Array, mask: Array) -> None:
             row[at + 4] = _scaled(world, max(0, entry.picks_up_at - half - entry.ride - free_at))
             row[at + 5], row[at + 6] = _scaled(world, free_at - now), entry.joins_bundle
             row[at + 7] = _scaled(world, (courier.off_at - free_at - entry.added_work) / 6)
-
-
-@inlined
-def _see_load(world: DayWorld, row: Array) -> None:
-    tally, working = world.tally, max(1, world.clock.num_on_roster)
-    idle, waiting, slot = 0, 0, world.clock.first_open
-    for position in range(world.clock.num_on_roster):
-        idle += is_idle(world.couriers[world.roster[position]])
-    while slot != NONE and waiting < _CAP * working:
-        waiting += world.orders[slot].status == OrderStatus.WAITING
-        slot = world.orders[slot].next
-    row[8], row[9] = idle / working, waiting / working
-    row[10] = min((tally.placed - tally.delivered - tally.lost) / working, _CAP)

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from couriergym.envs import candidates
-from couriergym.envs.candidates import CANDIDATE, least_cost, list_candidates, observe, pin_queue_end
+from couriergym.envs.candidates import (
+    CANDIDATE,
+    least_cost,
+    list_candidates,
+    observe,
+    pin_queue_end,
+)
 from couriergym.envs.simulator import Buffers, Simulator
 from couriergym.errors import InputError
 from couriergym.world.actions import OrderStatus
@@ -15,7 +21,7 @@ from couriergym.world.compiled import Array, bind, inlined, kernel
 from couriergym.world.day import Day, Outcome
 from couriergym.world.day_summary import UNDELIVERED_MINUTES
 from couriergym.world.dispatch import loading
-from couriergym.world.dispatch.board import make_boards
+from couriergym.world.dispatch.board import RANKED, make_boards
 from couriergym.world.dispatch.insertions import insert
 from couriergym.world.dispatch.placing import PlacedDay
 from couriergym.world.dispatch.routes import expect
@@ -66,7 +72,7 @@ def _find_next_order(world: DayWorld, board: Array, listed: Array, ranked: Array
         return
     is_pinned = True  # whether the board shows this tick's roster
     while not clock.finished:
-        while slot != NONE:
+        while slot != NONE and clock.num_waiting > 0:
             if world.orders[slot].status == OrderStatus.WAITING:
                 for position in range(0 if is_pinned else clock.num_on_roster):
                     pin_queue_end(world, board, world.roster[position])
@@ -132,7 +138,7 @@ class DispatchSimulator(Simulator):
         self.days = loading.make_days(self.num_worlds, task.scenario.room, network)
         self.candidates = np.zeros((num_worlds, count), CANDIDATE)
         self._boards = make_boards(self.num_worlds, task.scenario.room.shifts)
-        self._ranked = np.zeros((num_worlds, count), np.int32)  # scratch
+        self._ranked = np.zeros((num_worlds, count), RANKED)  # scratch
         self.placed: list[PlacedDay] = []  # the day in each world
         self._episodes = np.zeros((num_worlds, 2), np.uint64)  # a seed, and the days begun with it
         self._starting = np.zeros(num_worlds, bool)

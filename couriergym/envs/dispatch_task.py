@@ -76,8 +76,7 @@ def dispatch(env_id: str, given: Mapping[str, Any]) -> DispatchTask:
     candidates = check_number("num_candidates", settings["num_candidates"], 1, 64, whole=True)
     reward = check_choice("reward", settings["reward"], REWARDS)
     scenario = foreseen(open_scenario(settings), settings)
-    for number in range(scenario.num_days or 1):
-        unit = scenario.day(number, 0).unit
+    for unit in scenario.units:
         if abs(math.remainder(conditions.tick_seconds, unit)) > 1e-6:
             raise InputError(f"tick_seconds must be a multiple of this day's time step, {unit:g} s")
     return DispatchTask(env_id, settings, scenario, conditions, candidates, reward, scenario.notes)

@@ -47,7 +47,7 @@ class Foreseen(Scenario):
     def __init__(self, scenario: Scenario, settings: Mapping[str, Any]) -> None:
         self._scenario, self.ground, self.room = scenario, scenario.ground, scenario.room
         self.notes, self.num_days = scenario.notes, scenario.num_days
-        self.streets = scenario.streets
+        self.streets, self.units = scenario.streets, scenario.units
         self._preparation = _planner("preparation_forecast", settings, _average_preparation)
         self._hand_over = _planner("hand_over_forecast", settings, _average_hand_over)
         self._recorded: dict[PlacedDay, PlacedDay] = {}

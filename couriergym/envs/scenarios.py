@@ -34,6 +34,7 @@ _BICYCLE_KMH = 20
 class Scenario(ABC):
     ground: Plane
     room: Room
+    units: set[float]  # of its days' clocks, in seconds
     notes: tuple[str, ...]
     num_days: int | None  # None if every seed draws a new one
     streets: StreetMap | None = None
@@ -67,6 +68,7 @@ class Recorded(Scenario):
         self.num_days, self.streets = len(days), days[0].streets
         self.ground = Plane() if self.streets is None else _streets_of(days, self.streets)
         self._days = [self.ground.place(day) for day in days]
+        self.units = {placed.unit for placed in self._days}
         sizes = [(len(day.orders), len(day.couriers), len(day.restaurants)) for day in days]
         self.room = Room(*np.max(sizes, axis=0).tolist())
         self.notes = tuple(dict.fromkeys(note for day in days for note in day.notes))
@@ -101,6 +103,7 @@ class Synthetic(Scenario):
         if (addresses := settings["addresses"]) is not None:
             check_choice("addresses", addresses, LANGUAGES)
         self.town = Town(name, xy, (spread_out, weights[1]), orders, couriers, terms, addresses)
+        self.units = {self.ground.unit(terms)}
         self.room = Room(2 * orders, couriers, len(self.town.restaurants))  # see `continued`
         self.notes = (f"The {name} scenario is synthetic: {orders:,} orders, {couriers:,} shifts.",)
 

@@ -22,7 +22,7 @@ Record = Any  # one element of a structured array, whose fields compiled code re
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
-_TYPES: dict[Any, Any] = {}
+_ENTRY_POINTS: dict[Any, Any] = {}
 
 
 def record(base: np.dtype[np.void] | None = None, /, **fields: Any) -> np.dtype[np.void]:
@@ -69,16 +69,10 @@ def _say_nothing_is_kept() -> None:
 
 def bind(function: Any, *arguments: Any) -> Callable[[], Any]:
     """A kernel fixed to these arguments, so that their types are looked up once, not per call."""
-    entry_point = function.compile(tuple(map(_type_of, arguments)))
-    return functools.partial(entry_point, *arguments)
-
-
-def _type_of(value: Any) -> Any:
-    """`numba.typeof`, remembered: working it out takes longer than a small day's replay."""
-    key = _layout(value)
-    if key not in _TYPES:
-        _TYPES[key] = numba.typeof(value)
-    return _TYPES[key]
+    key = function, _layout(arguments)
+    if key not in _ENTRY_POINTS:  # numba's own look-up takes longer than a small day's replay
+        _ENTRY_POINTS[key] = function.compile(tuple(map(numba.typeof, arguments)))
+    return functools.partial(_ENTRY_POINTS[key], *arguments)
 
 
 def _layout(value: Any) -> Any:

@@ -238,7 +238,7 @@ def _freeze(table: Any, **types: Any) -> None:
     for name, dtype in types.items():
         label, given = f"{type(table).__name__}.{name}", getattr(table, name)
         try:
-            values = np.array([str(text) for text in given] if dtype is object else given, dtype)
+            values = np.array(list(map(str, given)) if dtype is object else given, dtype)
         except (TypeError, ValueError) as error:
             raise InputError(f"{label} cannot be used: {error}") from error
         shape = (rows, 2) if name == "xy" else (rows,)

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 
-from couriergym.baselines import annealing_days
 from couriergym.baselines.annealing import Annealing
 from couriergym.data.grubhub_checker import check_solution
 from couriergym.envs.policy import play_out
@@ -14,10 +13,7 @@ from couriergym.errors import InputError
 from couriergym.experiments.comparison import compare
 from couriergym.experiments.evaluation import evaluate
 from couriergym.experiments.replays import replay
-from couriergym.world.compiled import kernel
 from couriergym.world.day import Couriers, Day, Orders, Restaurants, Terms
-from couriergym.world.dispatch.routes import best_insertion
-from couriergym.world.dispatch.state import MAX_STOPS, day_at
 
 SPEED = 100  # metres a minute
 SMALL_TOWN = {"num_orders": 150, "num_couriers": 12}
@@ -86,40 +82,6 @@ def test_the_order_with_the_tip_goes_first(tipper):
     tips = np.eye(2)[tipper] * 10
     day = small_day(np.zeros((2, 2)), [(900, 0), (-1000, 0)], tips, [(0, 0)], capacity=2)
     assert replay("annealing", day).days[0].outcome.delivered_at.argmin() == tipper
-
-
-@kernel
-def bounds_and_insertions(days, gaps, found):
-    """For the newest order, in the queue of each courier on the roster."""
-    world = day_at(days, 0)
-    plan, slot = annealing_days.day_plan(world, gaps), world.tally.placed - 1
-    for index in plan.roster:
-        annealing_days.measure_gaps(plan, index)
-        found[index, 0] = annealing_days.least_added(plan, index, slot, math.inf)
-        found[index, 1] = best_insertion(world, world.couriers[index], slot)[0]
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [{}, {"one_restaurant_bundles": True}, {"scenario": "grid", "capacity": 2}],
-)
-def test_the_bound_never_exceeds_the_cheapest_insertion(settings):
-    simulator, policy = make_task("Dispatch-v0", **SMALL_TOWN, **settings).simulator(), Annealing()
-    gaps, pairs = np.zeros((12, MAX_STOPS + 1), annealing_days.GAP), []
-    for seed in range(4):
-        simulator.reset(seed)
-        policy.start(simulator, seed)
-        placed = 0
-        while not simulator.finished[0]:
-            if placed < (placed := simulator.days.tallies["placed"][0]):
-                pairs.append(np.full((12, 2), np.inf))
-                bounds_and_insertions(simulator.days, gaps, pairs[-1])
-            simulator.step(policy.act(None, None))
-    bound, added = np.concatenate(pairs).T
-    possible = np.isfinite(added)
-    assert possible.sum() > 500
-    assert (bound <= added + 1e-6).all()
-    assert np.isclose(bound, added)[possible].mean() > 0.5
 
 
 def test_traces_never_rise_and_end_at_the_cost_of_the_chosen_route():

@@ -7,12 +7,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import couriergym
 from couriergym import InputError, compare, make_task, replay, train
-from couriergym.envs.policy import play_out
 from couriergym.experiments.policies import as_policy
 from couriergym.experiments.replays import play_days
 from couriergym.world.day import Couriers, Day, Orders, Restaurants, Terms
@@ -131,48 +128,6 @@ def test_nearest_takes_the_nearest_idle_courier():
     orders = [(0, 3000, 0, 5, 0), (0, 100, 1, 5, 0)]
     played = replay("nearest", day(orders, [(-900, 0, 600), (100, 0, 600)]))
     assert played.days[0].outcome.courier.tolist() == [1, 0]
-
-
-@settings(max_examples=25, deadline=None, derandomize=True)
-@given(
-    st.sampled_from(["town", "grid", "streets"]),
-    st.sampled_from(["random", "nearest"]),
-    st.fixed_dictionaries(
-        {
-            "num_orders": st.integers(1, 150),
-            "num_couriers": st.integers(1, 12),
-            "capacity": st.integers(1, 4),
-            "one_restaurant_bundles": st.booleans(),
-            "tick_seconds": st.sampled_from([60, 120, 300]),
-            "preparation_noise": st.sampled_from([0, 0.8]),
-            "travel_noise": st.sampled_from([0, 0.5]),
-        }
-    ),
-)
-def test_any_day_keeps_the_rules(scenario, policy, chosen):
-    task = make_task("Dispatch-v0", scenario=scenario, **chosen)
-    simulator = task.simulator()
-    play_out(as_policy(policy), simulator, 3)
-    played, outcome, trips = simulator.outcome()
-    done, shifts, legs = outcome.delivered, played.couriers, outcome.legs
-    scores = {name: values.item() for name, values in simulator.scores().items()}
-    assert scores["deliveries"] == done.sum() == len(done) - scores["lost_orders"]
-    assert (outcome.assigned_at >= played.orders.placed_at)[done].all()
-    assert (outcome.picked_up_at >= played.orders.ready_at - 1e-6)[done].all()
-    assert (outcome.assigned_at >= shifts.on_at[outcome.courier])[done].all()
-    assert (outcome.picked_up_at <= shifts.off_at[outcome.courier] + 1e-6)[done].all()
-    assert (outcome.delivered_at - outcome.picked_up_at >= trips + 240 - 1e-6)[done].all()
-    for courier in range(len(shifts)):
-        own, carried = legs.courier == courier, outcome.courier == courier
-        assert (legs.departed_at[own][1:] >= legs.arrived_at[own][:-1]).all()
-        picks, drops = outcome.picked_up_at[carried], outcome.delivered_at[carried]
-        on_board = ((picks[:, None] >= picks) & (picks[:, None] < drops)).sum(axis=1)
-        assert (on_board <= chosen["capacity"]).all()
-
-    waits = np.minimum((outcome.delivered_at - played.orders.placed_at) / 60, 90)
-    weights = 1 + played.orders.tip / 5
-    for_lost = -scores["return"] - (weights * waits)[done].sum()
-    assert 120 * weights[~done].sum() - 1e-6 <= for_lost <= 400 * weights[~done].sum() + 1e-6
 
 
 def test_the_delay_reward_differs_from_the_wait_by_the_same_amount_for_every_policy():

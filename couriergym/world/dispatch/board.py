@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from couriergym.world.city import CityKind, Network, grid_time, straight_time
-from couriergym.world.compiled import Array, Record, inlined
+from couriergym.world.compiled import Array, Record, inlined, record
 
 # A board's rows. Its user fills `KEY`, by which couriers are ranked; infinity rules one out.
 X, Y, PLACE, FREE_AT, OFF_AT, RIDE, KEY = _ROWS = range(7)
+RANKED = record(key=np.float64, column=np.int64)
 
 
 def make_boards(count: int, shifts: int) -> Array:
@@ -51,10 +52,10 @@ def rank_columns(board: Array, count: int, ranked: Array) -> int:
         if key < worst:
             size = min(size + 1, len(ranked))
             rank = size - 1
-            while rank > 0 and key < keys[ranked[rank - 1]]:
+            while rank > 0 and key < ranked[rank - 1].key:
                 ranked[rank] = ranked[rank - 1]
                 rank -= 1
-            ranked[rank] = column
+            ranked[rank].key, ranked[rank].column = key, column
             if size == len(ranked):
-                worst = keys[ranked[size - 1]]
+                worst = ranked[size - 1].key
     return size

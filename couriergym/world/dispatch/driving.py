@@ -9,7 +9,7 @@ import math
 from couriergym.world.actions import CourierStatus, OrderStatus
 from couriergym.world.city import NONE, travel_time
 from couriergym.world.compiled import Record, inlined
-from couriergym.world.dispatch.routes import after, bundle_at, expect, pick_up_time, refresh
+from couriergym.world.dispatch.routes import after, expect, first_bundle, pick_up_time, refresh
 from couriergym.world.dispatch.state import DayWorld
 from couriergym.world.transitions import accept, drop_off, make_idle, pick_up, travel
 
@@ -25,27 +25,12 @@ def drive(world: DayWorld, index: int, until: int) -> None:
             if courier.due_at > until:
                 return
             _finish_stop(world, courier, until)
-        elif courier.num_stops == 0:
+        elif courier.num_stops == 0 or courier.sets_off_at >= until:
             return
+        elif courier.stops[0] & 1:
+            _set_off_to_door(world, index, courier.sets_off_at)
         else:
-            departure = next_departure(world, courier)
-            if departure >= until:
-                return
-            if courier.stops[0] & 1:
-                _set_off_to_door(world, index, departure)
-            else:
-                _set_off_to_fetch(world, index, departure)
-
-
-@inlined
-def next_departure(world: DayWorld, courier: Record) -> int:
-    """When a courier that is between stops will set off for the first in its queue."""
-    earliest = max(courier.expected_free_at, world.clock.now)  # exact between stops
-    if courier.stops[0] & 1:
-        return earliest
-    _, ready_at = bundle_at(world, courier.stops, 0, courier.num_stops)
-    ride = travel_time(world.network, courier.place, world.orders[courier.stops[0] >> 1].restaurant)
-    return max(earliest, ready_at - world.rules.pick_up_service // 2 - ride)
+            _set_off_to_fetch(world, index, courier.sets_off_at)
 
 
 @inlined
@@ -85,15 +70,15 @@ def _ride(
 def _set_off_to_fetch(world: DayWorld, index: int, departure: int) -> None:
     courier, rules = world.couriers[index], world.rules
     first = world.orders[courier.stops[0] >> 1]
-    size, expected_ready_at = bundle_at(world, courier.stops, 0, courier.num_stops)
-    slowness = float(first.slowness[0])
+    size, slowness = first_bundle(world, courier), float(first.slowness[0])
     arrival = _ride(world, index, first.restaurant, departure, slowness, first.kitchen, NONE)
-    ready_at = 0
+    ready_at = expected_ready_at = 0
     for position in range(size):
         courier.order = courier.stops[position] >> 1
         accept(world, courier)
-        world.orders[courier.order].arrived_at = courier.free_at
-        ready_at = max(ready_at, world.orders[courier.order].ready_at)
+        order = world.orders[courier.order]
+        order.arrived_at, ready_at = courier.free_at, max(ready_at, order.ready_at)
+        expected_ready_at = max(expected_ready_at, order.expected_ready_at)
     _take_stops(courier, size)
     courier.load += size
     # Held up past the end of its shift, a courier leaves the food for someone else.

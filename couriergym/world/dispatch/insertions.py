@@ -66,15 +66,22 @@ def cheapest_insertion(
     best, last = Insertion(limit, NONE, NONE, 0), visits[count]
     before = cost_of_ending(ending, courier, last.leaves_at, ending.at_old_place)
     at_best = min(ending.at_old_place, ending.at_new_place)
-    saving = before - cost_of_ending(ending, courier, last.leaves_at, at_best)
+    soonest_end = last.leaves_at + max(0, order.expected_hand_over - last.waited)
+    saving = before - cost_of_ending(ending, courier, soonest_end, at_best)
     fetch, deliver, last_leg = 2 * slot, 2 * slot + 1, order.trip + order.expected_hand_over
+    due_at = last_leaving(rules, courier, order, deliver)
+    latest = min(last_leaving(rules, courier, order, fetch), due_at - last_leg)
     for pick_up in range(count if count + 2 <= MAX_STOPS else -1, -1, -1):
         start = visits[pick_up]
-        if not has_room(rules, start.load, start.kitchen == order.kitchen):
+        joins_bundle = start.kitchen == order.kitchen
+        time = start.leaves_at + rules.pick_up_service * (not joins_bundle)
+        if cost_of_delivery(order, time + last_leg) - saving >= best.added_cost or time > latest:
+            continue
+        if not has_room(rules, start.load, joins_bundle):
             continue
         time = leave_stop(world, fetch, start.leaves_at, start.place, start.kitchen)[0]
         own = cost_of_delivery(order, time + last_leg)
-        if own - saving >= best.added_cost or time > last_leaving(rules, courier, order, fetch):
+        if own - saving >= best.added_cost or time > latest:
             continue
         place, detour, others = order.restaurant, 0, 0.0
         if pick_up < count:
@@ -97,8 +104,7 @@ def cheapest_insertion(
                 others += passed.weight * delay
             end_at = leave_stop(world, deliver, time, place, NONE)[0]
             added, at_place = others + cost_of_delivery(order, end_at), ending.at_new_place
-            is_late = end_at > last_leaving(rules, courier, order, deliver)
-            if is_late or added - saving >= best.added_cost:
+            if end_at > due_at or added - saving >= best.added_cost:
                 break
             if drop_off < count:
                 delay = _delay(world, queue, visits, drop_off, end_at, order.customer, NONE)

@@ -114,8 +114,8 @@ def load_orders(
         "restaurant": placed.restaurants[given.restaurant],
         "customer": placed.customers,
     }
-    days.orders[index, first:].view(np.uint8)[:] = 0
     orders = days.orders[index, first : len(given)]
+    orders.view(np.uint8)[:] = 0
     for name, values in fields.items():
         orders[name] = values[first:]
     orders["courier"] = orders["delivered_at"] = NONE

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from couriergym.world.city import City
 from couriergym.world.compiled import Array
-from couriergym.world.day import Day
+from couriergym.world.day import Day, Terms
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -48,9 +48,13 @@ class Plane:
 
     city: City | None = None
 
+    def unit(self, terms: Terms) -> float:
+        """Seconds in one unit of the clock."""
+        return terms.time_step
+
     def place(self, day: Day) -> PlacedDay:
         xy = _points(day)
-        return _split(day, day.terms.time_step, xy, np.arange(len(xy)))
+        return _split(day, self.unit(day.terms), xy, np.arange(len(xy)))
 
 
 class Snapped(Plane):
@@ -61,6 +65,9 @@ class Snapped(Plane):
 
         self.city, self._xy, self._unit = city, xy, unit
         self._sites, self._tree = sites, KDTree(xy[sites])
+
+    def unit(self, terms: Terms) -> float:
+        return self._unit
 
     def place(self, day: Day) -> PlacedDay:
         return _split(day, self._unit, self._xy, self._sites[self._tree.query(_points(day))[1]])

@@ -13,13 +13,14 @@ LATE = 1e12
 
 
 @inlined
-def bundle_at(world: DayWorld, stops: Array, first: int, count: int) -> tuple[int, int]:
-    """Where the run of pick-ups at one restaurant from `first` ends, and when it is ready."""
-    kitchen, ready, end = world.orders[stops[first] >> 1].kitchen, 0, first
-    while end < count and stops[end] & 1 == 0 and world.orders[stops[end] >> 1].kitchen == kitchen:
-        ready = max(ready, world.orders[stops[end] >> 1].expected_ready_at)
-        end += 1
-    return end, ready
+def first_bundle(world: DayWorld, courier: Record) -> int:
+    """How many pick-ups at one restaurant a courier's queue begins with."""
+    stops, size = courier.stops, 0
+    while size < courier.num_stops and stops[size] & 1 == 0:
+        if world.orders[stops[size] >> 1].kitchen != world.orders[stops[0] >> 1].kitchen:
+            break
+        size += 1
+    return size
 
 
 @inlined
@@ -122,6 +123,7 @@ def refresh(world: DayWorld, courier: Record) -> None:
     """Bring what is expected of the courier's own queue up to date."""
     visits, count = world.visits, courier.num_stops
     courier.cost = walk(world, courier, courier.stops, count, visits)
+    courier.sets_off_at = visits[0].leaves_at + visits[first_bundle(world, courier)].waited
     courier.end_at, courier.end_place = visits[count].leaves_at, visits[count].place
     for position in range(count):
         if courier.stops[position] & 1:
@@ -144,19 +146,21 @@ def set_route(world: DayWorld, index: int, stops: Array, count: int) -> None:
 
     Orders left out wait again. One taken from a colleague must leave that queue in the same tick.
     """
-    courier = world.couriers[index]
+    courier, clock = world.couriers[index], world.clock
+    clock.num_idle -= is_idle(courier)
     for position in range(courier.num_stops):
         stop = courier.stops[position]
         order = world.orders[stop >> 1]
         if stop & 1 == 0 and order.courier == index and find(stops, count, stop) == NONE:
             order.status, order.courier = OrderStatus.WAITING, NONE
+            clock.num_waiting += 1
     for position in range(count):
         stop = courier.stops[position] = stops[position]
         order = world.orders[stop >> 1]
         if stop & 1 == 0 and order.courier != index:
+            clock.num_waiting -= order.status == OrderStatus.WAITING
             order.status, order.courier = OrderStatus.OFFERED, index
-            order.assigned_at = world.clock.now
+            order.assigned_at = clock.now
     courier.num_stops = count
+    clock.num_idle += is_idle(courier)
     refresh(world, courier)
-
-

@@ -14,13 +14,13 @@ def next_tick(world: DayWorld) -> None:
     clock, tally = world.clock, world.tally
     until = _next_time(world)
     tally.wait += clock.open_weight * (until - clock.now)
-    _drive_roster(world, until)
-    clock.now = until
     while clock.next_shift < world.rules.num_shifts:
         if world.couriers[clock.next_shift].on_at > until:
             break
         _start_shift(world, clock.next_shift)
         clock.next_shift += 1
+    _drive_roster(world, until)
+    clock.now = until
     _place_orders(world)
     _age_orders(world)
     if world.rules.uncertain:
@@ -35,6 +35,7 @@ def lose(world: DayWorld, slot: int) -> None:
     """A waiting order is refused, or lapses."""
     order = world.orders[slot]
     lapse(world, slot)
+    world.clock.num_waiting -= 1
     world.clock.open_weight -= order.weight
     world.tally.wait += order.weight * world.rules.lost_wait
     expect(world, order, world.clock.now + world.rules.lost_wait)
@@ -72,6 +73,7 @@ def _start_shift(world: DayWorld, index: int) -> None:
 @inlined
 def _drive_roster(world: DayWorld, until: int) -> None:
     clock, position, kept = world.clock, 0, 0
+    clock.num_idle = 0
     while position < clock.num_on_roster:  # which grows if a shift was waiting for another to end
         index = world.roster[position]
         courier = world.couriers[index]
@@ -79,7 +81,7 @@ def _drive_roster(world: DayWorld, until: int) -> None:
             drive(world, index, until)
         if until <= courier.off_at or not is_idle(courier):
             world.roster[kept], courier.position = index, kept
-            kept += 1
+            kept, clock.num_idle = kept + 1, clock.num_idle + is_idle(courier)
         else:
             courier.position = ENDED
             if courier.later != NONE and courier.later < clock.next_shift:
@@ -112,6 +114,7 @@ def _age_orders(world: DayWorld) -> None:
     clock, rules = world.clock, world.rules
     slot = clock.first_open
     clock.first_open = clock.last_open = NONE
+    clock.num_waiting = 0
     while slot != NONE:
         order = world.orders[slot]
         following = order.next
@@ -121,6 +124,7 @@ def _age_orders(world: DayWorld) -> None:
                 order.ready_at if is_ready else max(order.expected_ready_at, clock.now)
             )
         if order.status == OrderStatus.WAITING:
+            clock.num_waiting += 1
             if delivery_time(rules, order, clock.now) - order.placed_at > rules.longest_wait:
                 lose(world, slot)
         if order.status != OrderStatus.GONE and order.status != OrderStatus.ON_BOARD:

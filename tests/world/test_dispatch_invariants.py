@@ -1,0 +1,254 @@
+"""What holds on any day, whatever the dispatcher does."""
+
+import dataclasses
+import functools
+import math
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from couriergym import make_task
+from couriergym.baselines.catalogue import make_baseline
+from couriergym.data.street_maps import open_streets
+from couriergym.world.actions import CourierStatus, OrderStatus
+from couriergym.world.compiled import kernel
+from couriergym.world.day import Couriers, Day, Orders, Restaurants, Terms
+from couriergym.world.dispatch.insertions import (
+    Ending,
+    cheapest_insertion,
+    cost_of_ending,
+    write_insertion,
+)
+from couriergym.world.dispatch.routes import LATE, walk
+from couriergym.world.dispatch.state import MAX_STOPS, day_at
+
+PLANNERS = ["nearest", "annealing", "matching", "matching-repositioning"]
+TERMS = {
+    "capacity": st.integers(1, 5),
+    "one_restaurant_bundles": st.booleans(),
+    "pick_up_service": st.sampled_from([0, 45, 240]),
+    "drop_off_service": st.sampled_from([0, 61, 240]),
+    "max_click_to_door": st.sampled_from([1500, 5400, 20_000]),
+}
+CONDITIONS = {
+    "tick_seconds": st.sampled_from([60, 300]),
+    "preparation_noise": st.sampled_from([0, 0.8]),
+    "travel_noise": st.sampled_from([0, 0.5]),
+    "hand_over_forecast": st.sampled_from(["truth", "average"]),
+    "num_candidates": st.sampled_from([1, 6]),
+    "reward": st.sampled_from(["wait", "delay"]),
+}
+
+
+@functools.cache
+def street_map():
+    streets, graph = open_streets("generated", 20), nx.DiGraph()
+    graph.add_weighted_edges_from(zip(streets.tail, streets.head, streets.seconds, strict=True))
+    return streets, graph
+
+
+def random_day(seed, ground, terms):
+    """A busy hour and a half, in which a few people work shifts that may touch or overlap."""
+    generator, streets = np.random.default_rng(seed), None
+    count, shifts = generator.integers(1, 50), generator.integers(1, 10)
+    points = generator.uniform(0, 3000, (40, 2))
+    if ground == "streets":
+        streets = street_map()[0]
+        points = generator.choice(streets.xy, 12)
+    kitchens, homes, starts = (generator.choice(points, size) for size in (4, count, shifts))
+    placed = np.sort(generator.integers(5400, size=count))
+    ready, tips = placed + generator.integers(1200, size=count), generator.integers(9, size=count)
+    restaurant = generator.integers(4, size=count)
+    doors = np.where(generator.random(count) < 0.3, generator.integers(600, size=count), np.nan)
+    on_at, length = 600 * generator.integers(8, size=(2, shifts))
+    return Day(
+        "random",
+        Terms(time_step=60 if ground == "plane in minutes" else 1, **terms),
+        Restaurants(range(4), kitchens),
+        Orders(range(count), restaurant, homes, placed, ready, placed + 900, tips, hand_over=doors),
+        Couriers(generator.integers(4, size=shifts), starts, on_at, on_at + length),
+        streets=streets,
+    )
+
+
+def check_states(days):
+    """Each order is waiting, with exactly one courier, or gone, and the counts say the same."""
+    clock, tally = days.clocks[0], days.tallies[0]
+    orders, holders, idle = days.orders[0, : tally["placed"]], {}, 0
+    for index in days.rosters[0, : clock["num_on_roster"]]:
+        courier = days.couriers[0, index]
+        stops = courier["stops"][: courier["num_stops"]].tolist()
+        if courier["status"] == CourierStatus.CARRYING:
+            stops.insert(0, 2 * courier["order"] + 1)
+        idle += not stops
+        for stop in stops:
+            holders.setdefault(stop // 2, []).append((index, stop % 2))
+    for slot, (status, index) in enumerate(orders[["status", "courier"]].tolist()):
+        kinds = {OrderStatus.OFFERED: [0, 1], OrderStatus.ACCEPTED: [1], OrderStatus.ON_BOARD: [1]}
+        assert holders.get(slot, []) == [(index, kind) for kind in kinds.get(status, [])]
+    assert (orders["status"] == OrderStatus.WAITING).sum() == clock["num_waiting"]
+    assert (orders["status"] == OrderStatus.GONE).sum() == tally["delivered"] + tally["lost"]
+    assert (orders["delivered_at"] >= 0).sum() == tally["delivered"] and idle == clock["num_idle"]
+
+
+def step_at_random(simulator, generator):
+    """Any action, allowed or not, does what the mask says."""
+    days, mask = simulator.days, simulator.buffers.masks[0, 0].copy()
+    odds = np.array([*[4.0] * simulator.postpone, 2, 0.3])
+    action = generator.choice(len(mask), p=odds / odds.sum())
+    slot, listed = days.clocks["in_hand"][0], simulator.candidates["courier"][0].copy()
+    forbidden, refused = days.tallies[["forbidden", "rejections"]][0].tolist()
+    simulator.step([action])
+    assert days.tallies["forbidden"][0] - forbidden == 1 - mask[action]
+    assert days.tallies["rejections"][0] - refused == (mask[action] and action == simulator.refuse)
+    if slot >= 0 and not days.rules["uncertain"][0]:  # or a late courier may have given it back
+        is_given = mask[action] and action < simulator.postpone
+        assert days.orders["courier"][0, slot] == (listed[action] if is_given else -1)
+
+
+def check_travel(simulator, day):
+    """Nobody is in two places, or quicker than the road."""
+    placed, legs = simulator.placed[0], simulator.days.legs[0]
+    legs = legs[: simulator.days.clocks["num_legs"][0]]
+    rows = simulator.days.couriers["shift"][0, legs["courier"]]
+    for person in set(day.couriers.ids):
+        free_at, place, last_row = 0, None, None
+        mine = day.couriers.ids[rows] == person
+        for leg, row in zip(legs[mine], rows[mine], strict=True):
+            origin, target = leg["origin"], leg["destination"]
+            seconds = (leg["arrived_at"] - leg["departed_at"]) * placed.unit
+            if day.streets is None:
+                metres = math.dist(placed.xy[origin], placed.xy[target])
+                assert seconds >= metres / day.terms.metres_per_minute * 60 - 1e-6
+            else:
+                least, path = nx.bidirectional_dijkstra(street_map()[1], origin, target)
+                assert seconds >= least - 0.1 * len(path)  # each edge is rounded
+            on_at = day.couriers.on_at[row]
+            assert leg["departed_at"] * placed.unit >= max(free_at, on_at) - 1e-6
+            assert origin == place or (row != last_row and free_at < on_at) or place is None
+            free_at, place, last_row = leg["arrived_at"] * placed.unit, target, row
+
+
+def check_deliveries(day, outcome, is_certain):
+    done, shifts, terms, orders = outcome.delivered, day.couriers, day.terms, day.orders
+    assert (outcome.assigned_at >= orders.placed_at - 1e-6)[done].all()
+    assert (outcome.assigned_at >= shifts.on_at[outcome.courier] - 1e-6)[done].all()
+    assert (outcome.picked_up_at >= orders.ready_at - 1e-6)[done].all()
+    assert (outcome.picked_up_at <= shifts.off_at[outcome.courier] + 1e-6)[done].all()
+    half_service = terms.pick_up_service / 2 // terms.time_step * terms.time_step
+    assert (outcome.picked_up_at - outcome.arrived_at >= half_service - 1e-6)[done].all()
+    if is_certain:
+        assert not (outcome.delivered_at - orders.placed_at > terms.max_click_to_door + 1e-6).any()
+    for person in set(shifts.ids):
+        carried = done & (shifts.ids[outcome.courier] == person)
+        picks, drops = outcome.picked_up_at[carried], outcome.delivered_at[carried]
+        together = (picks[:, None] >= picks) & (picks[:, None] < drops)
+        assert (together.sum(axis=1) <= terms.capacity).all()
+        mixed = together & (orders.restaurant[carried][:, None] != orders.restaurant[carried])
+        assert not (terms.one_restaurant_bundles and mixed.any())
+
+
+def check_return(simulator, day, total):
+    """Each order costs its wait up to the maximum, or if lost, its wait and two hours' more."""
+    placed, orders = simulator.placed[0], simulator.days.orders[0, : len(day.orders)]
+    rules, is_lost = simulator.days.rules[0], orders["delivered_at"] < 0
+    waits = np.minimum(orders["delivered_at"] - orders["placed_at"], rules["longest_wait"])
+    waits[is_lost] = (orders["expected_at"] - orders["placed_at"])[is_lost]
+    assert (waits * placed.unit >= day.terms.max_click_to_door + 1800 - 1e-6)[is_lost].all()
+    cost = (1 + day.orders.tip / 5) @ waits * placed.unit / 60
+    cost += simulator.scores()["forbidden_actions"][0]
+    assert total == pytest.approx(simulator.scores()["return"][0])
+    assert total == pytest.approx(-cost) if simulator.task.reward == "wait" else total >= -cost
+
+
+@pytest.mark.parametrize("dispatcher", ["any action", *PLANNERS])
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 1 << 30),
+    ground=st.sampled_from(["plane", "plane in minutes", "streets"]),
+    terms=st.fixed_dictionaries(TERMS),
+    conditions=st.fixed_dictionaries(CONDITIONS),
+)
+def test_any_day_keeps_the_rules(dispatcher, seed, ground, terms, conditions):
+    task = make_task("Dispatch-v0", scenario=random_day(seed, ground, terms), **conditions)
+    simulator, generator, total = task.simulator(), np.random.default_rng(seed), 0.0
+    simulator.reset(seed)
+    if dispatcher in PLANNERS:
+        planner = make_baseline(dispatcher)
+        planner.start(simulator, seed)
+    while not simulator.finished[0]:
+        if dispatcher in PLANNERS:
+            simulator.step(planner.act(None, None))
+        else:
+            step_at_random(simulator, generator)
+        total += simulator.buffers.rewards.item()
+        check_states(simulator.days)
+    day, outcome, _ = simulator.outcome()
+    assert simulator.days.tallies["lost"][0] == (~outcome.delivered).sum()
+    check_travel(simulator, day)
+    check_deliveries(day, outcome, not simulator.days.rules["uncertain"][0])
+    check_return(simulator, day, total)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_delayed_courier_ends_one_shift_before_starting_the_next(seed):
+    day = random_day(3, "plane", {})
+    on_at = np.arange(0, 7200, 600)
+    shifts = Couriers(["ann"] * 12, np.zeros((12, 2)), on_at, on_at + 600)
+    day = dataclasses.replace(day, couriers=shifts)
+    simulator = make_task("Dispatch-v0", scenario=day, travel_noise=1.5).simulator()
+    simulator.reset(seed)
+    while not simulator.step([0]):
+        pass
+    assert len(set(simulator.outcome()[1].legs.courier)) > 1
+    check_travel(simulator, day)
+
+
+@kernel
+def insertions_both_ways(days, ending, visits, found):
+    """The order in hand in each queue: the least cost by the search, and by trying every route."""
+    world = day_at(days, 0)
+    slot = world.clock.in_hand
+    for index in world.roster[: world.clock.num_on_roster]:
+        courier = world.couriers[index]
+        count, wait = (
+            courier.num_stops,
+            walk(world, courier, courier.stops, courier.num_stops, visits),
+        )
+        cost = wait + cost_of_ending(ending, courier, visits[count].leaves_at, ending.at_old_place)
+        best = cheapest_insertion(world, courier, courier, visits, slot, math.inf, ending)
+        found[index, 0] = best.added_cost
+        for pick_up in range(count + 1 if count + 2 <= MAX_STOPS else 0):
+            for drop_off in range(pick_up, count + 1):
+                write_insertion(world.route, courier, slot, pick_up, drop_off)
+                tried = walk(world, courier, world.route, count + 2, visits) - cost
+                at_place = ending.at_new_place if drop_off == count else ending.at_old_place
+                tried += cost_of_ending(ending, courier, visits[count + 2].leaves_at, at_place)
+                if tried < min(found[index, 1], LATE / 2):
+                    found[index, 1] = tried
+
+
+@pytest.mark.parametrize("prices", [(0, 0, 0, 0), (1.5, 40, 5, 1e-3), (0.4, 5, 40, 1e-3)])
+@pytest.mark.parametrize(
+    "chosen",
+    [
+        {"capacity": 8, "max_click_to_door": 12_000},
+        {"one_restaurant_bundles": True},
+        {"scenario": "grid", "capacity": 2},
+        {"scenario": "streets", "pick_up_service": 0},
+    ],
+)
+def test_the_pruned_search_finds_the_cheapest_insertion(chosen, prices):
+    simulator = make_task("Dispatch-v0", num_orders=150, num_couriers=12, **chosen).simulator()
+    ending, visits, pairs = Ending(*map(float, prices)), simulator.days.visits[0].copy(), []
+    simulator.reset(0)
+    while not simulator.finished[0]:
+        pairs.append(np.full((12, 2), np.inf))
+        insertions_both_ways(simulator.days, ending, visits, pairs[-1])
+        simulator.step([0])
+    searched, tried = np.concatenate(pairs).T
+    assert np.isfinite(tried).sum() > 200
+    np.testing.assert_allclose(searched, tried, atol=1e-6)
