@@ -109,7 +109,7 @@ def cheapest_fit(world: DayWorld, desk: Desk, position: int, slot: int, limit: f
 
 
 @inlined
-def least_cost(world: DayWorld, order: Record, arrival: float) -> float:
+def least_cost(world: DayWorld, order: Record, arrival: int) -> float:
     """The order's own wait, with a courier who arrives for it then."""
     return order.weight * (delivery_time(world.rules, order, arrival) - order.placed_at)
 
@@ -143,5 +143,5 @@ def make_shortlist(world: DayWorld, desk: Desk, slot: int) -> None:
     for rank in range(desk.notes[slot].num_listed):
         column, listed = desk.ranked[rank].column, desk.shortlists[slot, rank]
         listed.draft = column
-        listed.least_cost = least_cost(world, order, free_at[column] + rides[column])
+        listed.least_cost = least_cost(world, order, int(free_at[column] + rides[column]))
     desk.search[0].work += count // 8

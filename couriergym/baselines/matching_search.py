@@ -63,7 +63,7 @@ def replan(world: DayWorld, desk: Desk) -> None:
         for number in range(search.num_movable):
             note = desk.notes[desk.movable[number]]
             if note.holder == NONE and note.num_listed != 0 and search.work < most_work:
-                _move(world, desk, desk.movable[number], min(attempt, MOST_RIVALS), np.True_)
+                _move(world, desk, desk.movable[number], attempt, np.True_)
 
     for position in range(world.clock.num_on_roster):
         draft = desk.drafts[position]
@@ -148,10 +148,13 @@ def _move(world: DayWorld, desk: Desk, slot: int, rivals: int, is_rescue: np.boo
     _loosen(desk, slot)
     if note.num_listed == NONE:
         make_shortlist(world, desk, slot)
-    for _ in range(1 + (rivals if note.num_listed else 0)):
+    for number in range(1 + (min(rivals, MOST_RIVALS) if note.num_listed else 0)):
         if position != NONE:
             change += _take_from(world, desk, position)
-        position = desk.shortlists[slot, int(uniform(search) ** 2 * note.num_listed)].draft
+        rank = int(uniform(search) ** 2 * note.num_listed)
+        if is_rescue and number == 0:  # its attempts go through the whole shortlist
+            rank = (rivals - 1) % max(1, note.num_listed)
+        position = desk.shortlists[slot, rank].draft
     for number in range(search.num_loose):  # counted now, so that a hopeless move ends early
         change += least_cost(world, world.orders[desk.loose[number].slot], world.clock.now)
     for number in range(search.num_loose):
