@@ -13,7 +13,7 @@ from couriergym.baselines.annealing import Annealing
 from couriergym.data import files
 from couriergym.data.district import District, open_district
 from couriergym.data.survey import Survey, deal, open_survey
-from couriergym.errors import check_number
+from couriergym.errors import InputError, check_number
 from couriergym.experiments.lunches import TERMS, Lunch, draw_lunch
 from couriergym.experiments.tip_figures import draw_figures
 from couriergym.forecast import tips
@@ -76,6 +76,8 @@ def study_tips(
 ) -> TipStudy:
     """Fit an adviser for a district. The new folder `out` gets it, with tables and figures."""
     check_number("orders", orders, 100, MAX_ORDERS, whole=True)
+    if np.shape(couriers) != (2,):
+        raise InputError(f"couriers must be the fewest and the most, not {couriers!r}")
     check_number("the fewest couriers", couriers[0], 1, MAX_COURIERS, whole=True)
     check_number("the most couriers", couriers[1], couriers[0] + 1, MAX_COURIERS, whole=True)
     check_number("max_tip", max_tip, 0.01, 1_000_000)

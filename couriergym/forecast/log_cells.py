@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from couriergym.data.table_numbers import CURRENCY_SIGN, parse_numbers
+from couriergym.data.table_numbers import CURRENCY_SIGN, are_numbers
 from couriergym.data.tables import NO_NUMBER, Table
 from couriergym.forecast.columns import COLUMNS
 from couriergym.world.streets import Floats
 
 MOSTLY = 0.9
 LARGEST = 1e30  # trees work in 32 bits
+FARTHEST = 1e9  # metres
 WEEKDAYS = {
     name.lower(): number
     for names in (calendar.day_name, calendar.day_abbr, "01234567")
@@ -38,12 +39,12 @@ def read_cells(table: Table, name: str, is_named: bool, notes: list[str]) -> Any
         return np.full(len(table), np.nan)
     if kind == "hour":
         return without_words(table, name, notes).numbers(name, 0, 48, allow_blank=True) % 24
-    return read_amounts(table, name, notes)
+    return read_amounts(table, name, notes, FARTHEST if kind == "place" else LARGEST)
 
 
-def read_amounts(table: Table, name: str, notes: list[str]) -> Floats:
+def read_amounts(table: Table, name: str, notes: list[str], most: float = LARGEST) -> Floats:
     amounts = without_words(table, name, notes).money(name, -np.inf)
-    table.refuse(name, np.abs(amounts) > LARGEST, f"is over {LARGEST:g} in size")
+    table.refuse(name, np.abs(amounts) > most, f"is over {most:g} in size")
     return amounts
 
 
@@ -63,8 +64,7 @@ def holds_numbers(table: Table, name: str) -> bool:
         name, allow_blank=True
     )
     given = [CURRENCY_SIGN.sub("", text) for text in texts if text.lower() not in NO_NUMBER]
-    readings = [np.isfinite(parse_numbers(np.array(given, object), mark)) for mark in ".,"]
-    return bool((readings[0] | readings[1]).sum() >= MOSTLY * len(given))
+    return bool(are_numbers(np.array(given, object)).sum() >= MOSTLY * len(given))
 
 
 def without_words(table: Table, name: str, notes: list[str], zero_too: bool = False) -> Table:

@@ -13,7 +13,7 @@ from couriergym.data.tables import Table
 from couriergym.data.timeline import Timeline, TimeOptions, read_timeline
 from couriergym.forecast.log_cells import without_words
 from couriergym.forecast.reading import Reading
-from couriergym.world.day import DAY, HOUR
+from couriergym.world.day import DAY, HOUR, MINUTE
 from couriergym.world.streets import Floats
 
 
@@ -38,7 +38,10 @@ def add_times(
     times, timeline = _read_times(table, names, options, notes)
     if timeline is None:
         return None, reading
-    first, start = next(iter(times)), timeline.start
+    written, start = next(iter(times)), timeline.start
+    if written != "placed_at" and "delivered_at" in times and "minutes" in values:
+        times = {"placed_at": times["delivered_at"] - (values["minutes"] * MINUTE).round(), **times}
+    first = next(iter(times))
     if isinstance(start, datetime.datetime):
         # Where the first log had no zone, only wall clocks compare.
         clock = str(start.tzinfo) if start.tzinfo and not reading.is_settled else reading.clock
@@ -50,11 +53,12 @@ def add_times(
         values["hour"], values["weekday"] = local_time(values[first], clock)
         if start.tzinfo and not reading.time_zone:
             # Offsets other than UTC's tell the local hour, through summer time and across cities.
-            written = without_words(table, first, [], zero_too=True).times(
-                first, day_first=timeline.day_first, allow_blank=True
-            )
-            if np.nan_to_num(written.utc_offsets).any():
-                values["hour"], values["weekday"] = local_time(written.values.round(), None)
+            stamps = without_words(table, written, [], zero_too=True)
+            offsets = stamps.times(
+                written, day_first=timeline.day_first, allow_blank=True
+            ).utc_offsets
+            if np.nan_to_num(offsets).any():
+                values["hour"], values["weekday"] = local_time(values[first] + offsets, None)
     else:
         values |= {name: seconds + (day or 0) * DAY for name, seconds in times.items()}
         values["hour"] = values[first] % DAY / HOUR

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -96,6 +97,8 @@ def read_log(path: PathLike, wanted: Collection[str], reading: Reading | None = 
     Undated days count as consecutive, in the order of their names. With a settled `reading`, a
     renamed column or a feature may be absent, since new orders have no outcome yet.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Give the path of a file or folder, not a {type(path).__name__}.")
     path, reading = Path(path).expanduser(), reading or Reading()
     if isinstance(reading.features, str):
         reading = replace(reading, features=[reading.features])

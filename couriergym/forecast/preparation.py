@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from couriergym.data import files
 from couriergym.data.table_numbers import Texts
 from couriergym.envs.foresight import NewOrders
+from couriergym.errors import InputError
+from couriergym.forecast.arguments import as_texts, one_for_each
 from couriergym.forecast.log_times import local_time
 from couriergym.forecast.logs import read_log
 from couriergym.forecast.reading import Reading
@@ -31,14 +34,15 @@ class PreparationModel:
     by_hour: list[float]  # the last is for an unknown hour
     report: Report = dataclasses.field(default_factory=lambda: Report([], [], {}))  # of its fit
 
-    def predict(self, restaurant_ids: Texts, hours: Floats) -> Floats:
+    def predict(self, restaurant_ids: str | Texts, hours: ArrayLike = np.nan) -> Floats:
         """Minutes from placing to ready. A new restaurant gets the average."""
-        own = [self.by_restaurant.get(name, 0.0) for name in restaurant_ids]
-        return np.asarray(np.maximum(self.mean + np.take(self.by_hour, _slots(hours)) + own, 0))
+        own = [self.by_restaurant.get(name, 0.0) for name in as_texts("ids", restaurant_ids)]
+        slots = _slots(one_for_each("hours", hours, (len(own),)))
+        return np.asarray(np.maximum(self.mean + np.take(self.by_hour, slots) + own, 0))
 
     def minutes(self, orders: NewOrders) -> Floats:
         """As `Dispatch-v0`'s `preparation_forecast`."""
-        return self.predict(orders.restaurant_id, local_time(orders.placed_at, None)[0])
+        return self.predict(orders.restaurant_id.astype(str), local_time(orders.placed_at, None)[0])
 
 
 def fit(
@@ -59,6 +63,11 @@ def fit(
     if "restaurant_id" not in read or np.isnan(minutes).all():
         raise read.lacks("restaurant_id, and either placed_at and ready_at or prep_minutes")
     usable = (minutes >= 0) & (minutes <= LONGEST_MINUTES)
+    if usable.sum() < np.isfinite(minutes).sum() / 2:
+        raise InputError(
+            f"Most orders in {read.name} are not ready in 0 to {LONGEST_MINUTES} minutes. Are "
+            "their times in seconds, swapped or on two clocks?"
+        )
     split, ids, hours = split_rows(read.at, usable, seed), read["restaurant_id"], read["hour"]
     earlier, test = np.concatenate([split.train, split.validation]), split.test
     tested = _learn(ids[earlier], hours[earlier], minutes[earlier])

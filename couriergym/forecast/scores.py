@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from couriergym.world.streets import Floats
 
 Rows = Sequence[Mapping[str, Any]]
+_LEAST_GAIN = 0.01  # of the benchmark's MAE
 
 
 def score(actual: Floats, predicted: Floats) -> dict[str, float]:
@@ -21,6 +23,24 @@ def score(actual: Floats, predicted: Floats) -> dict[str, float]:
         "mape": float((errors[positive] / actual[positive]).mean()) if positive.any() else np.nan,
         "compliance": float((actual <= predicted).mean()),
     }
+
+
+def gain_on_benchmark(errors: Mapping[str, Floats], name: str) -> tuple[float, float]:
+    """From each model's absolute errors: this one's mean gain, and half its 95% interval."""
+    gains = errors["benchmark"] - errors[name]
+    margin = stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / np.sqrt(len(gains))
+    return float(gains.mean()), float(margin)
+
+
+def rank(errors: Mapping[str, Floats]) -> list[str]:
+    """By MAE, but a model whose gain is tiny, or could be luck, comes after the benchmark."""
+    least = _LEAST_GAIN * errors["benchmark"].mean()
+
+    def standing(name: str) -> tuple[bool, float]:
+        gain, margin = gain_on_benchmark(errors, name)
+        return name != "benchmark" and gain <= max(margin, least), -gain
+
+    return sorted(errors, key=standing)
 
 
 @dataclass(frozen=True)

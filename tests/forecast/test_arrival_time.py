@@ -160,6 +160,52 @@ def test_a_live_model_needs_history_that_reaches_the_order(model, tmp_path):
     pd.testing.assert_frame_equal(told, twice)
 
 
+def test_history_after_a_long_gap_adds_to_what_was_known(model, tmp_path):
+    start = START + pd.Timedelta(days=140)
+    morning = saved(make_log(seed=2, start=start)[:3], tmp_path / "morning.csv")
+    order = {"restaurant_id": "r4", "placed_at": start + pd.Timedelta(hours=10), "distance": 2}
+    alone = model.predict_one(order, "benchmark")["minutes"]
+    assert model.with_history(morning).predict_one(order, "benchmark")["minutes"] == alone > 30
+    pd.read_csv(morning).drop(columns="assigned_at").to_csv(morning, index=False)
+    with pytest.raises(InputError, match="assigned_at, which the orders lack"):
+        model.with_history(morning)
+
+
+def test_a_mistyped_year_does_not_make_the_load_seem_known(model, tmp_path):
+    parts = (make_log(20, 2, START + pd.Timedelta(days=days)) for days in (7, 3_000))
+    newer = model.with_history(saved(pd.concat(parts), tmp_path / "typo.csv"))
+    between = saved(make_log(5, 3, START + pd.Timedelta(days=30)), tmp_path / "between.csv")
+    with pytest.raises(InputError, match="needs history"):
+        newer.predict(between, "live_whole")
+
+
+def test_a_rare_blank_counts_as_typical(model, tmp_path):
+    later = make_log(200, 2, START + pd.Timedelta(days=7))
+    usual = model.predict(saved(later, tmp_path / "later.csv")).minutes
+    later.loc[1:, ["customer_lat", "weather"]] = np.nan, "snow"
+    blind = model.predict(saved(later, tmp_path / "later.csv")).minutes
+    assert blind.mean() == pytest.approx(usual.mean(), abs=2.5)
+
+
+def test_dates_that_a_spreadsheet_rewrote_take_day_first(model, folder, tmp_path, capsys):
+    later = make_log(5, 2, START + pd.Timedelta(days=5)).drop(columns=list(OUTCOMES))
+    expected = model.predict(saved(later, tmp_path / "new.csv")).minutes
+    later.to_csv(tmp_path / "new.csv", index=False, date_format="%d/%m/%Y %H:%M:%S")
+    assert (
+        main(["eta", "predict", str(folder / "m"), str(tmp_path / "new.csv"), "--day-first"]) == 0
+    )
+    assert pd.read_csv(io.StringIO(capsys.readouterr().out)).minutes.equals(expected)
+
+
+def test_a_later_time_never_gives_the_hour_and_seconds_are_no_minutes(tmp_path):
+    log = make_log(200)
+    log["minutes"] = (log.delivered_at - log.placed_at).dt.total_seconds() / 60
+    log = log[["picked_up_at", "minutes", "restaurant_id"]]
+    assert eta.fit(saved(log, tmp_path / "log.csv")).needs == ["restaurant_id"]
+    with pytest.raises(InputError, match="minutes in seconds"):
+        eta.fit(saved(log.assign(minutes=log.minutes * 60), tmp_path / "log.csv"))
+
+
 def test_the_saved_model_is_the_one_that_was_scored(model, folder):
     log = make_log()
     actual = (log.delivered_at - log.placed_at).dt.total_seconds() / 60

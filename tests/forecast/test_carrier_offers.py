@@ -10,6 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
+from hypothesis import given
+from hypothesis import settings as examples
+from hypothesis import strategies as st
 
 import couriergym
 from couriergym import InputError, compare, make_task
@@ -166,6 +169,45 @@ def test_copies_keep_the_future_and_reseeding_changes_only_it():
     assert env.set_state(env.get_state())[0].tolist() == present and future(env)[0] != true[0]
 
 
+@examples(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(
+    st.booleans(),
+    st.fixed_dictionaries(
+        {
+            "period": st.sampled_from(["earlier", "later"]),
+            "num_shipments": st.integers(1, 30),
+            "skip_closed_early": st.booleans(),
+        }
+    ),
+    st.integers(0, 2**31),
+    st.floats(0, 1),
+)
+def test_any_play_keeps_the_books(log, is_replayed, chosen, seed, patience):
+    env = gym.make(ID, **chosen | (log if is_replayed else {}))
+    rng, (observation, info), over = np.random.default_rng(seed), env.reset(seed=seed), False
+    saved, taken, longest = 0.0, 0, 1 + chosen["num_shipments"] * 100
+    for _ in range(longest):
+        assert observation in env.observation_space and info["action_mask"].tolist() == [1, 1]
+        for forbidden in -1, 2:
+            with pytest.raises(InputError):
+                env.step(forbidden)
+        (share, _, declined, left, fallback), action = observation[:5], int(rng.random() < patience)
+        observation, reward, over, truncated, info = env.step(action)
+        takes = action == TAKE and share > 0
+        saving = np.expm1(fallback) * (1 - share) * takes
+        assert reward == pytest.approx(saving, abs=0.02) and not truncated
+        assert info["elapsed"] >= takes
+        saved, taken = saved + reward, taken + takes
+        if over:
+            break
+        assert observation[2] == (0 if info["elapsed"] else min(declined + 1, 30))
+        assert info["elapsed"] or observation[3] <= left
+    scores = env.scores()
+    assert over and scores["return"] == pytest.approx(saved)
+    if not is_replayed:  # a log's last episode may be short
+        assert scores["served_by_an_offer"] * chosen["num_shipments"] == pytest.approx(taken)
+
+
 def test_shipments_do_not_depend_on_the_policy():
     first, best = (evaluate(as_policy(name), make_task(ID), 50) for name in ("first", "optimal"))
     fallbacks = [each["return"] + 100 * each["cost_per_shipment"] for each in (first, best)]
@@ -225,6 +267,18 @@ def test_learning_never_sees_the_later_shipments(log):
     blind = dataclasses.replace(task.market, later=Period(None))
     forecasts = [learn(market).predict(later.orders) for market in (task.market, blind)]
     pd.testing.assert_frame_equal(*forecasts)
+
+
+def test_one_mistyped_amount_spoils_no_forecast(log):
+    market = make_task(ID, **log).market
+    past, later = market.earlier.shipments, market.later.shipments.orders
+    mistyped = dataclasses.replace(past, rate=np.append(1e7, past.rate[1:]))
+    model = learn(dataclasses.replace(market, earlier=Period(mistyped)))
+    told, usual = model.predict(later), learn(market).predict(later)
+    for name in "mean_rate", "spread", "take_below_halfway":
+        assert told[name].mean() == pytest.approx(usual[name].mean(), rel=0.1)
+    urgent = dataclasses.replace(later, fallback=later.fallback * 1e6)
+    assert model.predict(urgent)["mean_rate"].max() < 3 * past.rate.max()
 
 
 def test_a_log_is_replayed_once_by_default(log):

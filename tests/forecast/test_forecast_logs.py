@@ -4,15 +4,20 @@ import json
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from couriergym.errors import InputError
 from couriergym.forecast.columns import COLUMNS
 from couriergym.forecast.extra import require
 from couriergym.forecast.logs import read_log
 from couriergym.forecast.reading import Reading
+from couriergym.forecast.rolling import MAX_SERIES, Events
 from couriergym.forecast.saving import load_forecast, save_forecast
-from couriergym.forecast.scores import Report, score
+from couriergym.forecast.scores import Report, rank, score
+from couriergym.forecast.single import read_order
 from couriergym.forecast.splits import TooLittleData, split_rows
 
 
@@ -44,6 +49,88 @@ def test_later_files_are_read_as_the_first_was(read):
     later = read("Made,code\n01/08/2024 10:00 UTC,7\n", first.reading)
     assert (later["hour"][0], later["weekday"][0]) == (12, 3)
     assert later.features.to_dict("list") == {"Code": ["7"]}
+
+
+def test_a_chosen_heading_stays_chosen_and_amounts_keep_their_unit(read):
+    text = "restaurant_id,Branch,distance_km\n1,north,2\n"
+    reading = read(text, Reading({"restaurant_id": "Branch"})).reading
+    assert read(text, reading)["restaurant_id"].tolist() == ["north"]
+    assert "distance" not in read("Branch,distance_miles\nnorth,2\n", reading)
+
+
+def test_places_stand_in_only_for_what_the_first_file_lacked(read):
+    places = "restaurant_x,restaurant_y,customer_x,customer_y", "0,0,3000,4000"
+    bare, full = "{}\n{}\n".format(*places), "restaurant_id,distance,{}\nr,9,{}\n".format(*places)
+    later = read(full, read(bare).reading)
+    assert (later["restaurant_id"][0], later["distance"][0]) == ("at 0 0", 5)
+    later = read(bare, read(full).reading)
+    assert "distance" not in later and "restaurant_id" not in later
+    degrees = "customer_lat,customer_lon\n52.5,13.4\n"
+    assert "customer_x" not in read(degrees, read(bare).reading)
+    assert "customer_x" not in read(bare, read(degrees).reading)
+
+
+def test_hours_are_local_through_summer_time(read):
+    log = read("placed_at\n2024-10-26 12:00+02:00\n2024-10-28 12:00+01:00\n")
+    assert log["hour"].tolist() == [12, 12] and np.diff(log.at) == 49 * 3600
+    assert read_order({"placed_at": "2024-12-01 12:00+01:00"}, log.reading)[0]["hour"] == 12
+
+
+def test_the_order_of_day_and_month_is_remembered(read):
+    first = read("date,minutes\n29/07/2024,20\n")
+    assert read("date\n01/08/2024\n", first.reading)["weekday"] == 3
+
+
+def test_an_order_is_placed_its_minutes_before_delivery(read):
+    log = read("delivered_at,minutes\n2024-07-30 00:10,40\n")
+    assert (log["hour"][0], log["weekday"][0]) == (23.5, 0)
+
+
+def test_days_of_the_month_are_no_weekdays(read):
+    assert read("day\nTues\nSAT\n")["weekday"].tolist() == [1, 5]
+    assert "weekday" not in read("day\n1\n7\n19\n")
+
+
+def test_a_repeated_order_counts_once_but_a_reused_id_is_another(read):
+    log = read("id,minutes,items\n1,20,1\n1,20,2\n1,35,1\n,9,1\n,9,1\n").without_repeats()
+    assert log["minutes"].tolist() == [20, 35, 9, 9] and "1 row(s) that repeat" in log.notes[-1]
+
+
+def test_too_many_features_are_refused(read):
+    for count, cell in (301, "1"), (51, "a"):
+        text = ",".join(f"f{n}" for n in range(count)) + ",minutes\n" + f"{cell}," * count + "9\n"
+        with pytest.raises(InputError, match=f"at most {count - 1} features"):
+            read(text, Reading(features=["f*"]))
+
+
+HEADINGS = "id,date,placed_at,delivered_at,minutes,hour,day,subtotal,customer_lat,customer_lon,own"
+CELLS = [
+    *("", "0", "7", "-3", "1,5", "1.500", "1e999", "1e25", "inf", "nc", "NA", "$4", "=1+1", "٣"),
+    *("Mon", "12:30", "24:61", "2024-07-29", "29/07/2024 12:30", "2024-07-29T12:30+02:00"),
+    "1722256200",
+]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(
+    st.dictionaries(
+        st.sampled_from(HEADINGS.split(",")),
+        st.lists(st.sampled_from(CELLS), min_size=1, max_size=2),
+        min_size=1,
+        max_size=4,
+    )
+)
+def test_any_cells_are_refused_or_read_the_same_again(tmp_path_factory, columns):
+    path = tmp_path_factory.getbasetemp() / "fuzzed.csv"
+    pd.DataFrame({n: (cells * 4)[:4] for n, cells in columns.items()}).to_csv(path, index=False)
+    try:
+        log = read_log(path, COLUMNS, Reading(features=["own"] * ("own" in columns)))
+    except InputError:
+        return
+    again = read_log(path, COLUMNS, log.reading)
+    assert again.rows.equals(log.rows) and again.features.equals(log.features)
+    assert not np.isinf(log.rows.select_dtypes("number")).any(axis=None)
+    assert not ((log["hour"] < 0) | (log["hour"] >= 24)).any()
 
 
 def test_a_log_may_span_cities(read):
@@ -102,6 +189,34 @@ def test_scores_of_a_worked_example():
     assert score(np.array([10.0, 20.0]), np.array([13.0, 16.0])) == pytest.approx(
         {"mae": 3.5, "rmse": 12.5**0.5, "mape": 0.25, "compliance": 0.5}
     )
+
+
+def test_a_gain_that_is_tiny_or_lucky_does_not_count():
+    errors = {"lucky": [0, 0, 21.0], "tiny": [9.99] * 3, "benchmark": [10.0] * 3, "sure": [9.0] * 3}
+    assert rank({name: np.array(each) for name, each in errors.items()})[:2] == [
+        "sure",
+        "benchmark",
+    ]
+
+
+def test_the_last_series_of_events_is_whole_and_one_more_is_refused():
+    series = [(np.array([0]), np.array([5.0]), np.array([n])) for n in range(MAX_SERIES + 1)]
+    events, last = Events(series[:-1]), (np.array([MAX_SERIES - 1]), np.array([[0]]))
+    window = (events.before(*last, np.array([at])) for at in (5.0, 6.0))
+    assert events.means(*window) == MAX_SERIES - 1
+    with pytest.raises(ValueError, match="room for"):
+        Events(series)
+
+
+@pytest.mark.parametrize("name", ["model.json", "arrays.npz"])
+def test_a_changed_folder_is_refused(tmp_path, name):
+    save_forecast(tmp_path, "eta", {"scale": 1.5}, {"trees": np.arange(9)}, Report([], [], {}))
+    whole = (tmp_path / name).read_bytes()
+    flipped = (whole[:n] + bytes([whole[n] ^ 1]) + whole[n + 1 :] for n in range(len(whole)))
+    for changed in (b"", b"[" * 100_000, b"[]", whole[:-1], *flipped):
+        (tmp_path / name).write_bytes(changed)
+        with pytest.raises(InputError, match=r"damaged|is not a folder that"):
+            load_forecast(tmp_path, "eta")
 
 
 def test_a_saved_forecast_keeps_its_job_and_version(tmp_path):

@@ -5,6 +5,8 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from couriergym.cli.main import main
 from couriergym.envs.tasks import make_task
@@ -33,12 +35,27 @@ ORIGIN = (39.9, 116.4)
         ("900 NE Oak St, Bldg 4, 204", ("900neoakst", "4", "", 2)),
         ("Calle Mayor, 204", ("callemayor204", "", "", None)),
         ("12 Ocean Drive, Miami, FL 33139", ("12oceandr", "", "", None)),
+        ("1 23rd Street", ("1_23rdst", "", "", None)),
         ("", ("", "", "", None)),
     ],
 )
 def test_addresses_come_apart(text, parts):
     site, building, unit, floor, _ = parse(text)
     assert (site, building, unit, None if math.isnan(floor) else floor) == parts
+
+
+PIECES = [
+    *"0 1 12 1203 ٣ ² b 十 二 零 楼 层 号楼 单元 室 # , ( ) - . /f th flat block floor".split(),
+    " ",
+]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=12).map("".join))
+def test_any_text_is_an_address_whose_parts_make_a_path(text):
+    site, building, unit, floor, is_flat = parse(text)
+    assert not {"/", "("} & set(site + building + unit)
+    assert math.isnan(floor) or (is_flat and 0 <= floor <= 120)
 
 
 def tree_of(rows, weights=None):
@@ -138,6 +155,15 @@ def test_a_saved_model_answers_each_order_alone_as_in_a_table(fitted, log, name)
     assert len(loaded.predict([], model=name)) == 0
 
 
+def test_an_hour_changes_nothing_if_the_log_had_none(log, tmp_path):
+    pd.read_csv(log).head(200).drop(columns="placed_at").to_csv(path := tmp_path / "log.csv")
+    model = handover.fit(path, {"address": "Where to"}, lstm_steps=5)
+    told = model.predict(["阳光小区"] * 3, hour=[np.nan, 3, 19], model="lstm")
+    assert np.ptp(told) < 1e-5
+    with pytest.raises(InputError, match="give lat_lon"):
+        model.predict("阳光小区", xy=(0, 0))
+
+
 def test_dispatchers_plan_with_saved_models(fitted, log, tmp_path):
     assert main(["preparation", "fit", str(log), "--out", str(tmp_path)]) == 0
     errors = []
@@ -148,7 +174,7 @@ def test_dispatchers_plan_with_saved_models(fitted, log, tmp_path):
         ready, door = placed.expected_ready_at, placed.expected_hand_over
         errors.append(np.abs([ready - orders.ready_at, door - orders.hand_over]).mean(axis=1))
     assert (errors[1] < 0.95 * errors[0]).all()
-    assert preparation.load(tmp_path).predict(["new"], [np.nan]) == pytest.approx(16, abs=4)
+    assert preparation.load(tmp_path).predict("new").tolist() == pytest.approx([16], abs=4)
     with pytest.raises(InputError, match="needs addresses"):
         make_task("Dispatch-v0", hand_over_forecast=fitted)
     with pytest.raises(InputError, match="from `preparation`"):

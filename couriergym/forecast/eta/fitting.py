@@ -13,7 +13,7 @@ from couriergym.errors import InputError, check_number
 from couriergym.forecast.boosting import Grower
 from couriergym.forecast.eta.candidates import BENCHMARK_FEATURES, Candidate, filled, stand_in
 from couriergym.forecast.eta.history import USUAL_DAYS, VIEWS, History
-from couriergym.forecast.eta.judging import Part, rank, report
+from couriergym.forecast.eta.judging import Part, errors_of, report
 from couriergym.forecast.eta.model import ArrivalModel
 from couriergym.forecast.eta.orders import (
     DURATIONS,
@@ -29,6 +29,7 @@ from couriergym.forecast.eta.orders import (
 from couriergym.forecast.extra import require
 from couriergym.forecast.logs import Log, read_log
 from couriergym.forecast.reading import Reading
+from couriergym.forecast.scores import rank
 from couriergym.forecast.splits import Split, split_rows
 from couriergym.world.day import DAY, MINUTE
 from couriergym.world.streets import Floats
@@ -59,8 +60,7 @@ def fit(
     if out is not None:
         files.require_unused(out)
     require("xgboost")
-    reading = Reading(columns or {}, features, **time_options)
-    read = read_log(log, LOG_COLUMNS, reading).without_repeats()
+    read = _read(log, Reading(columns or {}, features, **time_options))
     vocabulary: Vocabulary = {}
     orders = encode_history(read, vocabulary)
     minutes = {name: seconds_taken(orders, name) / MINUTE for name in DURATIONS}
@@ -80,9 +80,10 @@ def fit(
         name: _calibrated(candidate, validation, on_time)
         for name, candidate in _candidates(history, train, validation, seed)
     }
-    ranking = rank(candidates, validation)
+    checked = errors_of(candidates, validation)
+    ranking = rank(checked)
     notes = [*read.notes, *_notes(read, minutes["whole"], split)]
-    scores = report(candidates, ranking[0], validation, test, history.names, notes, on_time)
+    scores = report(candidates, ranking[0], checked, test, history.names, notes, on_time)
     ranked = {name: candidates[name] for name in ranking}
     model = ArrivalModel.fitted(read.reading, history, ranked, split.by_time, scores)
     if out is not None:
@@ -90,10 +91,24 @@ def fit(
     return model
 
 
-def _check(log: Log, orders: Orders, minutes: dict[str, Floats]) -> None:
+def _read(path: files.PathLike, reading: Reading) -> Log:
+    log = read_log(path, LOG_COLUMNS, reading)
     if "minutes" not in log and not ("placed_at" in log and "delivered_at" in log):
         notes = " ".join(log.notes)
         raise InputError(f"{log.lacks('placed_at and delivered_at, or minutes')} {notes}".strip())
+    if "placed_at" not in log and any(name in log for name in OUTCOMES):
+        # The hour would follow a later time, which is hindsight.
+        log = read_log(path, [name for name in LOG_COLUMNS if name not in OUTCOMES], reading)
+    return log.without_repeats()
+
+
+def _check(log: Log, orders: Orders, minutes: dict[str, Floats]) -> None:
+    logged = np.isfinite(orders["delivered_at"] - orders["placed_at"]).sum()
+    if (strange := logged - np.isfinite(minutes["whole"]).sum()) > logged / 4:
+        raise InputError(
+            f"{strange:,} of {logged:,} orders in {log.name} take no time, or over a day. Are "
+            "their minutes in seconds, or their times swapped or on two clocks?"
+        )
     numeric = log.reading.numeric
     for heading in filter(numeric.get, numeric):
         for duration, taken in minutes.items():

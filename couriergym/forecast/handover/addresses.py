@@ -13,22 +13,26 @@ _HAN, _NUMERALS = "[\u4e00-\u9fff]", "零一二三四五六七八九"
 _COUNT = rf"(?:\d{{1,4}}|[{_NUMERALS}十]{{1,3}})"
 _LABEL = r"(?:[a-z]?\d{1,4}[a-z]?|[a-z])\b"
 # Each group is named for its part, and numbered only because names must differ.
-_PARTS = re.compile(
-    rf"""(?P<building_1>{_COUNT}|[a-z])(?:号楼|\#楼|栋|幢|座)
+_CHINESE = rf"""
+    (?P<building_1>{_COUNT}|[a-z])(?:号楼|\#楼|栋|幢|座)
     | (?P<unit_1>{_COUNT})(?:单元|门)
     | (?P<floor_1>{_COUNT})[层楼]
     | (?P<room_1>\d{{1,4}})室
     | (?<={_HAN})\ ?(?P<room_2>\d{{3,4}})(?![\d号弄巷])
-    | \b(?:block|blk|building|bldg|tower)\b\.?\ ?(?P<building_2>{_LABEL})
-    | \b(?:entrance|staircase|stair|wing)\b\.?\ ?(?P<unit_2>{_LABEL})
-    | \b(?:floor|fl|level|piso|étage)\.?\ ?(?P<floor_2>\d{{1,3}})\b
-    | \b(?P<floor_3>\d{{1,3}})(?:st|nd|rd|th|e|o|\.)?\ ?(?:floor|fl|/f|og|piso|étage)\b(?!\.?\ ?\d)
-    | (?:\b(?:flat|apt|apartment|unit|suite|ste|room|rm)(?![a-z])\.?\ ?\#?|\#)
-      \ ?(?P<room_3>{_LABEL})
-    """,
-    re.VERBOSE,
-)
-_BARE_ROOM = re.compile(rf"^(.*\d.*), ?({_LABEL})$")  # with no number before, it is the house's
+"""
+_LATIN = rf"""
+    \b(?:
+        (?:block|blk|building|bldg|tower)\b\.?\ ?(?P<building_2>{_LABEL})
+        | (?:entrance|staircase|stair|wing)\b\.?\ ?(?P<unit_2>{_LABEL})
+        | (?:floor|fl|level|piso|étage)\.?\ ?(?P<floor_2>\d{{1,3}})\b
+        | (?P<floor_3>\d{{1,3}})(?:st|nd|rd|th|e|o|\.)?\ ?
+          (?:floor|fl|/f|og|piso|étage)\b(?!\.?\ ?\d)
+        | (?:flat|apt|apartment|unit|suite|ste|room|rm)(?![a-z])\.?\ ?\#?\ ?(?P<room_3>{_LABEL})
+    )
+    | \#\ ?(?P<room_4>{_LABEL})
+"""
+_LATIN_PARTS, _ALL_PARTS = (re.compile(p, re.VERBOSE) for p in (_LATIN, f"{_CHINESE}|{_LATIN}"))
+_BARE_ROOM = re.compile(rf"^(\D*+\d.*), ?({_LABEL})$")  # with no number before, it is the house's
 _FLOOR_OF_ROOM = re.compile(r"[a-z]?(\d{1,2})(?!00)\d\d[a-z]?|(\d{1,2})[a-z]")  # 1203 or 12c
 _REMARK = re.compile(r"\(.*?\)| - [^\d]*$")
 _BREAK = re.compile(rf"[,;]|(?<={_HAN}) ")
@@ -53,14 +57,15 @@ def plain(text: str) -> str:
 def parse(text: str) -> Address:
     text = _BARE_ROOM.sub(r"\1 #\2", plain(text))
     found: dict[str, str] = {}
-    for match in _PARTS.finditer(text):
+    parts = _LATIN_PARTS if text.isascii() else _ALL_PARTS  # the first is twice as quick
+    for match in parts.finditer(text):
         group = str(match.lastgroup)
         found.setdefault(group.partition("_")[0], _in_digits(match[group]))
     floor = found.get("floor", "")
     if not floor and (room := _FLOOR_OF_ROOM.fullmatch(found.get("room", ""))):
         floor = room[1] or room[2]
     return Address(
-        _site(_PARTS.sub("\n", _REMARK.sub("", text))),
+        _site(parts.sub("\n", _REMARK.sub("", text))),
         found.get("building", ""),
         found.get("unit", ""),
         float(floor) if floor.isdecimal() and int(floor) <= HIGHEST_FLOOR else math.nan,

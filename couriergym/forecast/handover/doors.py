@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from couriergym.data.log_doors import ADDRESS_LINES, whole_addresses
 from couriergym.data.table_numbers import Texts
 from couriergym.forecast.columns import PLACES
+from couriergym.forecast.handover.addresses import Address, parse_all
 from couriergym.forecast.logs import Log
 from couriergym.world.streets import Floats
 
@@ -33,6 +35,10 @@ class Doors:
 
     def __len__(self) -> int:
         return len(self.address)
+
+    @functools.cached_property
+    def parsed(self) -> list[Address]:
+        return parse_all(self.address.tolist())
 
     def take(self, rows: np.ndarray) -> Doors:
         return Doors(self.address[rows], self.xy[rows], self.hour[rows])

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -27,7 +28,9 @@ class Lstm(nn.Module):
     def __init__(self, alphabet: str, weights: Mapping[str, np.ndarray] | None = None) -> None:
         super().__init__()
         self.alphabet = alphabet
-        self._codes = {letter: code for code, letter in enumerate(alphabet, _FIRST_CHARACTER)}
+        self._codes = np.full(sys.maxunicode + 1, _UNKNOWN, np.int16)  # by code point
+        self._codes[list(map(ord, alphabet))] = _FIRST_CHARACTER + np.arange(len(alphabet))
+        self._codes[[0, ord("\n")]] = 0, _END
         self.letters = nn.Embedding(len(alphabet) + _FIRST_CHARACTER, 16)
         self.reader = nn.LSTM(16, _HIDDEN, batch_first=True)
         self.cells = nn.Parameter(torch.zeros(_CELLS, _CELL_WIDTH))
@@ -56,11 +59,8 @@ class Lstm(nn.Module):
         return self.mean + self.deviation * self.head(torch.cat(parts, 1))[:, 0]
 
     def _read(self, texts: Sequence[str]) -> torch.Tensor:
-        texts = [plain(text)[:LONGEST_TEXT] for text in texts]
-        codes = np.zeros((len(texts), max(map(len, texts)) + 1), np.int64)
-        for row, text in zip(codes, texts, strict=True):
-            row[: len(text) + 1] = [*(self._codes.get(letter, _UNKNOWN) for letter in text), _END]
-        letters = torch.from_numpy(codes)
+        padded = np.array([plain(text)[:LONGEST_TEXT] + "\n" for text in texts])
+        letters = torch.from_numpy(self._codes[padded[:, None].view(np.uint32)]).long()
         states = self.reader(self.letters(letters))[0]
         return states.masked_fill((letters == 0)[..., None], -1).max(1).values
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from couriergym.data.files import PathLike
 from couriergym.envs.foresight import NewOrders
 from couriergym.errors import InputError, check_choice
-from couriergym.forecast.handover.addresses import parse_all
+from couriergym.forecast.arguments import as_texts, one_for_each
 from couriergym.forecast.handover.doors import KNOWN, Doors
 from couriergym.forecast.handover.retrieval import Retrieval
 from couriergym.forecast.handover.tree import Tree
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 JOB = "handover"
 MODELS = ("benchmark", "tree", "retrieval", "lstm", "blend")
+Answer = tuple[Floats, np.ndarray]  # minutes, and where they rest on more than a broad average
 _LSTM = "lstm."
 
 
@@ -53,15 +54,15 @@ class HandOverModel:
         model: str = "selected",
     ) -> Floats:
         """Minutes at each door. Give places as the log did; `hour` is when the order is placed."""
-        texts = np.array([addresses] if isinstance(addresses, str) else list(addresses), object)
-        if not all(isinstance(text, str) for text in texts):
-            raise InputError('addresses must be text; give "" for an unknown one')
-        places = _each("xy", np.nan if xy is None else xy, (len(texts), 2))
+        texts = as_texts("addresses", addresses)
+        places = one_for_each("xy", np.nan if xy is None else xy, (len(texts), 2))
         if xy is not None and self.reading.origin is not None:
             raise InputError("the log's places were degrees, so give lat_lon in place of xy")
         if lat_lon is not None:
-            places = self._metres(*_each("lat_lon", lat_lon, (len(texts), 2)).T)
-        return self.answer(Doors(texts, places, _each("hour", hour, (len(texts),))), model)[0]
+            places = self._metres(*one_for_each("lat_lon", lat_lon, (len(texts), 2)).T)
+        return self.answer(Doors(texts, places, one_for_each("hour", hour, (len(texts),))), model)[
+            0
+        ]
 
     def predict_table(
         self,
@@ -90,24 +91,24 @@ class HandOverModel:
             xy = np.full_like(xy, np.nan)  # metres from nowhere on Earth
         return self.answer(Doors(orders.address, xy, local_time(orders.placed_at, None)[0]))[0]
 
-    def answer(self, doors: Doors, model: str = "selected") -> tuple[Floats, np.ndarray]:
-        """Minutes, and for which doors the model has more to go on than a broad average."""
+    def answer(self, doors: Doors, model: str = "selected") -> Answer:
         check_choice("model", model, (*MODELS, "selected"))
-        model, everywhere = (
-            self.selected if model == "selected" else model,
-            np.ones(len(doors), bool),
-        )
+        model = self.selected if model == "selected" else model
+        everywhere = np.ones(len(doors), bool)
         if model == "benchmark":
             return everywhere * self.tree.mean, ~everywhere
         if model == "lstm":
             return self._lstm.minutes(doors), everywhere
-        addresses = parse_all(doors.address.tolist())
         if model == "tree":
-            return self.tree.answer(addresses)
-        minutes, covered = self.retrieval.answer(self.tree, addresses, doors.xy)
+            return self.tree.answer(doors.parsed)
         if model == "retrieval":
-            return minutes, covered
-        return (minutes + self._lstm.minutes(doors)) / 2, everywhere
+            return self.retrieval.answer(self.tree, doors.parsed, doors.xy)
+        return _blend(self.answer(doors, "retrieval"), self.answer(doors, "lstm"))
+
+    def answers(self, doors: Doors) -> dict[str, Answer]:
+        """From each of `MODELS`."""
+        alone = {name: self.answer(doors, name) for name in MODELS if name != "blend"}
+        return alone | {"blend": _blend(alone["retrieval"], alone["lstm"])}
 
     def save(self, out: PathLike) -> None:
         found = self.retrieval
@@ -159,11 +160,5 @@ def load(folder: PathLike) -> HandOverModel:
     )
 
 
-def _each(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
-    try:
-        numbers = np.broadcast_to(np.asarray(values, float), shape)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be numbers of shape {shape}, or one for all") from None
-    if (np.abs(numbers) > 1e9).any():
-        raise InputError(f"{name} is too large; give NaN where it is unknown")
-    return numbers
+def _blend(retrieved: Answer, read: Answer) -> Answer:
+    return (retrieved[0] + read[0]) / 2, read[1]

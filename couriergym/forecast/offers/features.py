@@ -21,6 +21,7 @@ class Describer:
     centres: Array  # of the regions, `in_space`
     reach: float  # km over which a region's weight falls by a factor of e
     places: Places | None
+    limits: Array  # [lowest and highest, log fall-back rate and log hours]
 
     @classmethod
     def of(cls, orders: Orders, places: Places | None, regions: int, seed: int) -> "Describer":
@@ -29,7 +30,9 @@ class Describer:
         regions = min(regions, len(np.unique(ends, axis=0)))
         means = require("sklearn.cluster").KMeans(regions, n_init=3, random_state=seed).fit(ends)
         reach = max(float(np.sqrt(means.inertia_ / len(ends))), 1)
-        return cls(means.cluster_centers_, reach, places)
+        # A line would follow a stand-in such as 999,999 to any height.
+        usual = np.quantile(np.log([orders.fallback, orders.hours]), (0.005, 0.995), axis=1)
+        return cls(means.cluster_centers_, reach, places, usual + np.log([[1 / 2], [2]]))
 
     def weights(self, points: Array) -> Array:
         """Each point's shares [points, regions], which sum to 1."""
@@ -38,11 +41,12 @@ class Describer:
     def describe(self, orders: Orders) -> pd.DataFrame:
         """A name with a colon is one of a group, named before the colon."""
         day, km = weekday(orders.placed_at), orders.km
+        rate, hours = np.log([orders.fallback, orders.hours]).T.clip(*self.limits).T
         columns = {
             "distance and fall-back: log km": np.log(km),
             "distance and fall-back: root km": np.sqrt(km),
-            "distance and fall-back: log rate": np.log(orders.fallback),
-            "hours to the deadline": np.log(orders.hours),
+            "distance and fall-back: log rate": rate,
+            "hours to the deadline": hours,
             "hour placed": orders.placed_at % DAY / HOUR,
             "weekday of the deadline": weekday(orders.placed_at + orders.hours * HOUR),
             "refrigerated": orders.refrigerated,

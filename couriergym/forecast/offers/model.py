@@ -98,7 +98,7 @@ class OfferModel:
         describer, places = self.describer, self.describer.places
         settings = {name: getattr(self, name) for name in ("damping", "learned_until", "reading")}
         settings |= {"reach": describer.reach, "conditions": places and places.names}
-        arrays = {"centres": describer.centres}
+        arrays = {"centres": describer.centres, "limits": describer.limits}
         arrays |= {"deviations": self.deviations, "arrived": self.arrived}
         if places is not None:
             arrays |= {"points": places.points, "conditions": places.values}
@@ -113,7 +113,7 @@ def load(folder: PathLike) -> OfferModel:
     names = settings.pop("conditions")
     places = Places(arrays["points"], names, arrays["conditions"]) if names else None
     return OfferModel(
-        Describer(arrays["centres"], settings.pop("reach"), places),
+        Describer(arrays["centres"], settings.pop("reach"), places, arrays["limits"]),
         {n: Curve(arrays[f"{n}_line"], trees_from_bytes(arrays[f"{n}_trees"])) for n in TARGETS},
         arrays["deviations"],
         arrays["arrived"],
