@@ -23,15 +23,19 @@ def either(names: Sequence[str]) -> str:
 
 
 def plain_spellings(columns: Columns, renames: Mapping[str, str]) -> Columns:
-    """For each of our names, the plain headings that mean it, best first."""
+    """For each of our names, the plain headings that mean it, best first.
+
+    The name itself is the best, unless it is ranked among the others.
+    """
     if unknown := [name for name in renames if name not in columns]:
         raise InputError(
             f"There is no column {either(unknown)}. Choose from: {', '.join(columns)}."
         )
     taken = {plain_name(heading) for heading in renames.values()}
+    ranked = {name: rest if name in rest else (name, *rest) for name, rest in columns.items()}
     return {
-        name: [plain for plain in map(plain_name, (name, *others)) if plain not in taken]
-        for name, others in columns.items()
+        name: [plain for plain in map(plain_name, options) if plain not in taken]
+        for name, options in ranked.items()
     } | {name: [plain_name(heading)] for name, heading in renames.items()}
 
 

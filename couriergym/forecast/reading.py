@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from couriergym.data.headings import plain_name
 from couriergym.data.tables import Table, read_table
 from couriergym.forecast.columns import COLUMNS
-
-_OURS = "couriergym "
 
 
 @dataclass(frozen=True)
@@ -36,17 +34,16 @@ class Reading:
         if not self.is_settled:
             known = {name: column.synonyms for name, column in COLUMNS.items()}
             return read_table(path, known, self.columns, self.features)
-        # Under other names, since `read_table` would prefer our own name to the first heading.
-        known = {_OURS + name: self._spellings(name) for name in COLUMNS}
-        table = read_table(path, known, patterns=list(self.numeric))
-        ours = {name: name.removeprefix(_OURS) for name in table.headings}
-        headings = {ours[name]: heading for name, heading in table.headings.items()}
-        return replace(table, cells=table.cells.rename(columns=ours), headings=headings)
+        return read_table(path, dict(self._spellings()), patterns=list(self.numeric))
 
-    def _spellings(self, name: str) -> list[str]:
+    def _spellings(self) -> Iterator[tuple[str, list[str]]]:
         """The first file's heading, and then ours. An amount's synonyms may be in other units."""
-        headings, column = {**self.headings, **self.columns}, COLUMNS[name]
+        headings = {**self.headings, **self.columns}
         taken = set(map(plain_name, headings.values()))
-        others = [name] if column.kind in ("number", "money") else [name, *column.synonyms]
-        first = [headings[name]] if name in headings else []
-        return first + [other for other in others if plain_name(other) not in taken]
+        for name, column in COLUMNS.items():
+            synonyms = () if column.kind in ("number", "money") else column.synonyms
+            others = [name, *(other for other in synonyms if plain_name(other) not in taken)]
+            if name in headings:
+                yield name, [headings[name], *others]
+            elif plain_name(name) not in taken:
+                yield name, others

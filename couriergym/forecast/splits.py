@@ -10,6 +10,7 @@ from couriergym.world.streets import Floats
 
 SHARES = (0.7, 0.15, 0.15)
 FEWEST_ROWS = 100
+_ENOUGH_TO_TEST = 400  # to tell a share of 90% within 3 points
 
 
 class TooLittleData(InputError):
@@ -27,9 +28,11 @@ class Split:
 
     def __str__(self) -> str:
         how = "by time, oldest first" if self.by_time else "at random, since the log has no dates"
+        rough = " That is too little data for more than rough scores."
+        caution = rough if len(self.test) < _ENOUGH_TO_TEST else ""
         return (
             f"Split {how}: {len(self.train):,} orders to train, {len(self.validation):,} to "
-            f"validate and {len(self.test):,} to test."
+            f"validate and {len(self.test):,} to test.{caution}"
         )
 
 

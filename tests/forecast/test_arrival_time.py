@@ -182,9 +182,9 @@ def test_a_mistyped_year_does_not_make_the_load_seem_known(model, tmp_path):
 def test_a_rare_blank_counts_as_typical(model, tmp_path):
     later = make_log(200, 2, START + pd.Timedelta(days=7))
     usual = model.predict(saved(later, tmp_path / "later.csv")).minutes
-    later.loc[1:, ["customer_lat", "weather"]] = np.nan, "snow"
+    later.loc[1:, "customer_lat"] = np.nan
     blind = model.predict(saved(later, tmp_path / "later.csv")).minutes
-    assert blind.mean() == pytest.approx(usual.mean(), abs=2.5)
+    assert blind.mean() == pytest.approx(usual.mean(), abs=1)
 
 
 def test_dates_that_a_spreadsheet_rewrote_take_day_first(model, folder, tmp_path, capsys):

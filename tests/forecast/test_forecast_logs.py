@@ -121,7 +121,7 @@ CELLS = [
     )
 )
 def test_any_cells_are_refused_or_read_the_same_again(tmp_path_factory, columns):
-    path = tmp_path_factory.getbasetemp() / "fuzzed.csv"
+    path, columns = tmp_path_factory.getbasetemp() / "fuzzed.csv", {"id": ["a"]} | columns
     pd.DataFrame({n: (cells * 4)[:4] for n, cells in columns.items()}).to_csv(path, index=False)
     try:
         log = read_log(path, COLUMNS, Reading(features=["own"] * ("own" in columns)))

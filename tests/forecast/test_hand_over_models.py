@@ -201,11 +201,11 @@ def test_the_commands_lose_nothing_and_name_what_is_wrong(fitted, log, tmp_path,
         assert main(list(map(str, words))) == 2 and cause in capsys.readouterr().err
 
 
-def test_the_dasher_log_is_read_and_no_gain_is_claimed(shared_data):
+def test_the_dasher_log_is_read_and_called_short(shared_data):
     log = shared_data / "dasher-log" / "deliveries_masked.csv"
     columns = {"left_customer_at": "Return From Dropoff"}
     with pytest.raises(InputError, match="another clock"):
         handover.fit(log, columns)
     model = handover.fit(log, columns | {"placed_at": "Time"})
     assert model.tree.mean == pytest.approx(2.6, abs=0.1)
-    assert "Too little data" in str(model.report)
+    assert "too little data" in str(model.report)

@@ -38,7 +38,6 @@ MOST_TRAINING_ROWS, MOST_STOPPING_ROWS = 200_000, 30_000
 _STAGINGS = (("reach", "wait", "ride"), ("collect", "ride"))
 _EXTREME_SHARE = 0.005  # at each end; the trees learn these as less extreme than they were
 _LONG_MINUTES = 180
-_ENOUGH_TO_TEST = 400  # to tell an on-time rate of 90% within 3 points
 
 
 def fit(
@@ -205,7 +204,5 @@ def _notes(log: Log, minutes: Floats, split: Split) -> Iterator[str]:
     if log.reading.numeric:
         yield f"Taken as known when an order is placed: {', '.join(log.reading.features)}."
     yield str(split)
-    if len(split.test) < _ENOUGH_TO_TEST:
-        yield "That is too little data for more than rough scores and a rough promise."
     if len(split.train) > MOST_TRAINING_ROWS:
         yield f"The trees learn from a sample of {MOST_TRAINING_ROWS:,}; all count as history."

@@ -31,8 +31,8 @@ class Describer:
         means = require("sklearn.cluster").KMeans(regions, n_init=3, random_state=seed).fit(ends)
         reach = max(float(np.sqrt(means.inertia_ / len(ends))), 1)
         # A line would follow a stand-in such as 999,999 to any height.
-        usual = np.quantile(np.log([orders.fallback, orders.hours]), (0.005, 0.995), axis=1)
-        return cls(means.cluster_centers_, reach, places, usual + np.log([[1 / 2], [2]]))
+        usual = np.quantile(_sizes(orders), (0.005, 0.995), axis=0)
+        return cls(means.cluster_centers_, reach, places, usual + np.log(2) * np.array([[-1], [1]]))
 
     def weights(self, points: Array) -> Array:
         """Each point's shares [points, regions], which sum to 1."""
@@ -41,7 +41,7 @@ class Describer:
     def describe(self, orders: Orders) -> pd.DataFrame:
         """A name with a colon is one of a group, named before the colon."""
         day, km = weekday(orders.placed_at), orders.km
-        rate, hours = np.log([orders.fallback, orders.hours]).T.clip(*self.limits).T
+        rate, hours = _sizes(orders).clip(*self.limits).T
         columns = {
             "distance and fall-back: log km": np.log(km),
             "distance and fall-back: root km": np.sqrt(km),
@@ -58,3 +58,7 @@ class Describer:
             names = (f"{name} along the lane" for name in self.places.names)
             columns |= zip(names, self.places.along(orders).T, strict=True)
         return pd.DataFrame(columns, dtype=float)
+
+
+def _sizes(orders: Orders) -> Array:
+    return np.log(np.column_stack([orders.fallback, orders.hours]))
