@@ -4,6 +4,7 @@ Actions are recorded beforehand, so only stepping is timed, with observations an
 """
 
 import argparse
+import itertools
 import os
 import subprocess
 import sys
@@ -22,7 +23,7 @@ import rware  # noqa: F401
 import couriergym
 from couriergym.data.files import write_csv
 
-BATCH = 1024
+BATCHES = 1024, 16_384  # the larger is shared between cores
 ROUNDS = 7
 
 Trial = Callable[[], int]  # runs once, and returns the agent-steps taken
@@ -40,9 +41,10 @@ def replay(env: Any, actions: list[Any], agents: int = 1) -> Trial:
     return run
 
 
-def replay_batches(env: Any, actions: list[Any], reset: Callable[[], Any]) -> Trial:
+def replay_batches(env: Any, actions: list[Any], seed: int | None = None) -> Trial:
     def run() -> int:
-        reset()
+        if seed is not None:
+            env.reset(seed=seed)
         for action in actions:
             env.step(action)
         return sum(action.size for action in actions)
@@ -80,35 +82,41 @@ def peers() -> dict[str, Trial]:
         "Taxi-v4": replay(gym.make("Taxi-v4"), generator.integers(6, size=20_000).tolist()),
         "RWARE": replay(warehouse, generator.integers(5, size=(500, 4)).tolist(), agents=4),
     }
-    batches = list(generator.integers(6, size=(200, BATCH), dtype=np.int32))
-    for threads in 1, 2, 4:
-        pool = envpool.make_gymnasium("Taxi-v3", num_envs=BATCH, num_threads=threads)
-        trials[f"EnvPool Taxi, {threads} threads"] = replay_batches(pool, batches, pool.reset)
+    for size, threads in itertools.product(BATCHES, (1, 2, 4)):
+        batches = list(generator.integers(6, size=(200_000 // size, size), dtype=np.int32))
+        pool = envpool.make_gymnasium("Taxi-v3", num_envs=size, num_threads=threads)
+        pool.reset()
+        trials[f"EnvPool Taxi, {size} on {threads} threads"] = replay_batches(pool, batches)
     return trials
 
 
-def ours(city: str) -> dict[tuple[str, str, str, str], Trial]:
-    """Trials by environment, interface, actions and peer."""
+def batch_trial(env_id: str, size: int, policy: str, settings: dict[str, Any]) -> Trial:
+    batch = gym.make_vec(f"couriergym/{env_id}", size, **settings)
+    steps = 600 if env_id == "Road-v0" else 201  # far enough to include resets
+    return replay_batches(batch, record(batch, policy, steps), seed=0)
+
+
+def ours(city: str) -> dict[tuple[str, str, int, str, str], Trial]:
+    """Trials by environment, interface, couriers stepped at once, actions and peer."""
     trials = {}
     streets = couriergym.open_streets(city)
     for policy in "random", "rule":
         for env_id, settings in ("Grid-v0", {}), ("Road-v0", {"city": streets}):
             env = gym.make(f"couriergym/{env_id}", **settings)
-            trials[env_id, "gym.make", policy, "Taxi-v4"] = replay(env, record(env, policy, 50_000))
-            batch = gym.make_vec(f"couriergym/{env_id}", BATCH, **settings)
-            trials[env_id, "gym.make_vec", policy, "EnvPool Taxi"] = replay_batches(
-                batch, record(batch, policy, 600), lambda batch=batch: batch.reset(seed=0)
-            )
-        for couriers in 4, 64, 1000:
-            name, size = f"GridFleet-v0, {couriers} couriers", max(10, round(couriers**0.5))
-            settings = {"num_couriers": couriers, "order_rate": couriers / 8, "size": size}
+            actions = record(env, policy, 50_000)
+            trials[env_id, "gym.make", 1, policy, "Taxi-v4"] = replay(env, actions)
+            for size in BATCHES:
+                trial = batch_trial(env_id, size, policy, settings)
+                trials[env_id, "gym.make_vec", size, policy, "EnvPool Taxi"] = trial
+        for couriers in 4, 64, 1000, 10_000:
+            name, side = f"GridFleet-v0, {couriers} couriers", max(10, round(couriers**0.5))
+            settings = {"num_couriers": couriers, "order_rate": couriers / 8, "size": side}
             fleet = pettingzoo.make("parallel", "couriergym/GridFleet-v0", **settings)
-            actions = record(fleet, policy, max(200, 40_000 // couriers))
-            trials[name, "PettingZoo", policy, "RWARE"] = replay_fleet(fleet, actions)
-            batch = gym.make_vec("couriergym/GridFleet-v0", 4096 // couriers, **settings)
-            trials[name, "gym.make_vec", policy, "EnvPool Taxi"] = replay_batches(
-                batch, record(batch, policy, 200), lambda batch=batch: batch.reset(seed=0)
-            )
+            actions = record(fleet, policy, max(50, 40_000 // couriers))
+            trials[name, "PettingZoo", couriers, policy, "RWARE"] = replay_fleet(fleet, actions)
+            size = max(2, BATCHES[-1] // couriers)
+            trial = batch_trial("GridFleet-v0", size, policy, settings)
+            trials[name, "gym.make_vec", size * couriers, policy, "EnvPool Taxi"] = trial
     return trials
 
 
@@ -152,7 +160,7 @@ def main() -> None:
     rates = best_rates(peers() | our_trials)
     rates["EnvPool Taxi"] = max(rate for name, rate in rates.items() if "threads" in name)
     rows = [
-        dict(zip(("environment", "interface", "actions", "peer"), key, strict=True))
+        dict(zip(("environment", "interface", "at_once", "actions", "peer"), key, strict=True))
         | {"steps_per_second": round(rates[key]), "peer_steps_per_second": round(rates[key[-1]])}
         | {"ratio": round(rates[key] / rates[key[-1]], 1)}
         for key in sorted(our_trials)

@@ -48,6 +48,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError, SweepError) as error:
         print(f"couriergym: error: {error}", file=sys.stderr)
         return 1 if isinstance(error, SweepError) else 2
+    except MemoryError as error:
+        print(f"couriergym: error: out of memory. {error}".rstrip(), file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("couriergym: interrupted", file=sys.stderr)
         return 130

@@ -8,7 +8,7 @@ import numpy as np
 
 from couriergym.envs import observations
 from couriergym.envs.observations import Sight, observe
-from couriergym.envs.simulator import Buffers, Simulator
+from couriergym.envs.simulator import Buffers, Simulator, check_batch
 from couriergym.errors import InputError, check_choice
 from couriergym.world import episode
 from couriergym.world.actions import NUM_ACTIONS
@@ -75,10 +75,10 @@ class CourierSimulator(Simulator):
 
     def __init__(self, task: "CourierTask", num_worlds: int) -> None:
         self.setting = setting = task.setting
+        self.worlds = setting.make_worlds(check_batch(num_worlds, setting.num_couriers))
         columns = observations.columns(setting, task.is_fleet)
         super().__init__(task, num_worlds, setting.num_couriers, NUM_ACTIONS, columns)
         self.own_columns = observations.columns(setting, is_fleet=False)
-        self.worlds = setting.make_worlds(self.num_worlds)
         self._sight = observations.make_sight(setting, task.is_fleet)
         self._script: Array | None = None
         self._starts = np.zeros(0, np.int64)

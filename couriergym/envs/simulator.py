@@ -37,6 +37,11 @@ class Buffers(NamedTuple):
         return Buffers(*(array[worlds] for array in self))
 
 
+def check_batch(num_worlds: Any, num_agents: int) -> int:
+    most = min(MAX_WORLDS, MAX_AGENT_ROWS // num_agents)
+    return check_number("num_envs", num_worlds, 1, most, whole=True)
+
+
 @kernel
 def _all_below(numbers: Array, limit: Any) -> bool:
     largest = np.uint64(0)
@@ -66,13 +71,11 @@ class Simulator(ABC):
     def __init__(
         self, task: "Task", num_worlds: int, num_agents: int, num_actions: int, columns: Columns
     ) -> None:
-        most = min(MAX_WORLDS, MAX_AGENT_ROWS // num_agents)
-        self.num_worlds: int = check_number("num_envs", num_worlds, 1, most, whole=True)
+        self.num_worlds = num_worlds = check_batch(num_worlds, num_agents)
         self.task, self.columns = task, columns
         self.own_columns = columns  # the leading columns, which an agent would also see alone
         self.num_agents, self.num_actions = num_agents, num_actions
         self.started = False
-        num_worlds = self.num_worlds
         rows = (num_worlds, num_agents)
         self.buffers = Buffers(
             np.zeros(rows, np.int64),
