@@ -141,7 +141,8 @@ def _times(day: Day, seconds: Floats) -> pa.Array:
     if start.tzinfo is None:
         return texts
     codes, offsets = pd.factorize(wall - stamps.tz_convert(None))
-    zones = [datetime.time(tzinfo=datetime.timezone(gap)).isoformat()[8:] for gap in offsets]
+    gaps = offsets.to_pytimedelta()  # `timezone` takes pandas 2's own for zero
+    zones = [datetime.time(tzinfo=datetime.timezone(gap)).isoformat()[8:] for gap in gaps]
     return pc.binary_join_element_wise(texts, pa.array(zones).take(codes), "")
 
 
