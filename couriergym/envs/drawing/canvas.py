@@ -43,11 +43,13 @@ class Canvas:
         return ((xy - self._corner) * self._scale).round().astype(int)
 
     def marks(self, xy: Array, mark: Mark, radii: float | Array) -> None:
-        centres = self._pixels(xy).tolist()
-        sizes = np.broadcast_to(np.multiply(radii, _SMOOTHING).round().astype(int), len(xy))
-        for (x, y), radius in zip(centres, sizes.tolist(), strict=True):
-            sprite = style.sprite(mark, radius)
-            self.image.paste(sprite, (x - sprite.width // 2, y - sprite.height // 2), sprite)
+        sizes = np.broadcast_to(
+            np.multiply(radii, _SMOOTHING).round().astype(int), len(xy)
+        ).tolist()
+        sprites = {radius: style.sprite(mark, radius) for radius in set(sizes)}
+        for x, y, radius in dict.fromkeys(zip(*self._pixels(xy).T.tolist(), sizes, strict=True)):
+            sprite, half = sprites[radius], sprites[radius].width // 2
+            self.image.paste(sprite, (x - half, y - half), sprite)
 
     def finish(self) -> Image.Image:
         """The map at its true size, with its credit on top of everything."""

@@ -53,7 +53,7 @@ def _draw_marks(canvas: Canvas, scene: Scene, radius: float) -> None:
     points = np.concatenate([scene.couriers, scene.waiting])
     points = _fanned_out(points, 1.5 * radius * canvas.units_per_pixel)
     couriers, waiting = np.split(points, [len(scene.couriers)])
-    canvas.marks(np.unique(waiting, axis=0), style.WAITING, small)
+    canvas.marks(waiting, style.WAITING, small)
     for status, mark in style.COURIERS.items():
         canvas.marks(couriers[scene.statuses == status], mark, radius)
 

@@ -9,6 +9,8 @@ from couriergym.world.city import CityKind, Network, travel_time
 from couriergym.world.compiled import Array, bind, kernel
 from couriergym.world.streets import StreetMap, select_shapes
 
+_USUAL_EDGES = 100  # in a path
+
 
 class Ways(NamedTuple):
     network: Network
@@ -37,10 +39,13 @@ class Ways(NamedTuple):
     def _edges(self, origins: Array, targets: Array) -> tuple[Array, Array]:
         """The edges of every path in a row, and how many there are by the end of each."""
         pairs = np.stack([origins, targets], axis=1).astype(np.int64)
-        edges, counts = np.zeros(0, np.int64), np.zeros(len(pairs), np.int64)
-        edges = np.zeros(bind(_walk, self.network, pairs, edges, counts)(), np.int64)
-        bind(_walk, self.network, pairs, edges, counts)()
-        return edges, counts
+        edges, counts = (
+            np.empty(_USUAL_EDGES * len(pairs), np.int64),
+            np.zeros(len(pairs), np.int64),
+        )
+        while (total := bind(_walk, self.network, pairs, edges, counts)()) > len(edges):
+            edges = np.empty(total, np.int64)
+        return edges[:total], counts
 
 
 @kernel
