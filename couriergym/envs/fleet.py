@@ -93,12 +93,17 @@ class ParallelFleetEnv(_FleetView, ParallelEnv[str, Array, int]):
 class TurnTakingEnv(_FleetView, AECEnv[str, Array, int | None]):
     """Couriers choose in turn, and the world steps after the last.
 
-    PettingZoo's own conversion would hide `scores` and `set_state`, and blame the last courier for
-    any bad action.
+    PettingZoo's own conversion is several times slower, hides `scores` and `set_state`, and blames
+    the last courier for any bad action.
     """
 
+    _steps_in = "_play_round"
     agent_selection: str
+    terminations: dict[str, bool]
     truncations: dict[str, bool]
+    infos: Infos
+    rewards: dict[str, float]
+    _cumulative_rewards: dict[str, float]
     _chosen: list[int]  # the actions of this round so far
 
     def observe(self, agent: str) -> Array:
@@ -109,18 +114,32 @@ class TurnTakingEnv(_FleetView, AECEnv[str, Array, int | None]):
         if not self.agents:
             raise ResetNeeded("no episode is in play; call reset() first")
         if self.truncations[self.agent_selection]:
-            self._was_dead_step(action)
+            self._leave(action)
             return
         chosen = self._chosen
         chosen.append(self._checked(action))
         if len(chosen) == len(self.agents):
-            self._chosen = []
-            self.simulator.step([chosen])
-            self._begin_round(self._rewards())
+            self._play_round()
             return
         if len(chosen) == 1:
             self._clear_rewards()
         self.agent_selection = self.agents[len(chosen)]
+
+    def _play_round(self) -> None:
+        actions, self._chosen = self._chosen, []
+        self.simulator.step([actions])
+        self._begin_round(self._rewards())
+
+    def _leave(self, action: Any) -> None:
+        """As `_was_dead_step`, which goes through the whole fleet for each courier."""
+        if action is not None:
+            raise InputError(f"once the episode is over the only action is None, not {action!r}")
+        if len(self.agents) == len(self.possible_agents):
+            self._clear_rewards()
+        agent = self.agents.pop(0)
+        del self.terminations[agent], self.truncations[agent], self.infos[agent]
+        del self.rewards[agent], self._cumulative_rewards[agent]
+        self.agent_selection = self.agents[0] if self.agents else agent
 
     def _checked(self, action: Any) -> int:
         try:

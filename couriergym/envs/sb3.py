@@ -24,6 +24,8 @@ _MOST_WORLDS_DRAWN = 4
 class NativeVecEnv(SimulatorView, VecEnv):
     """Row `world * agents + agent` is one agent, so a fleet's couriers learn one shared policy."""
 
+    _steps_in = "step_wait"
+
     def __init__(
         self,
         env: str | Task = "Grid-v0",
@@ -32,7 +34,7 @@ class NativeVecEnv(SimulatorView, VecEnv):
         **settings: Any,
     ) -> None:
         self.simulator = simulator = as_task(env, settings).simulator(num_worlds)
-        self._use_render_mode(render_mode, "step_wait")
+        self._use_render_mode(render_mode)
         self.observation_names = tuple(simulator.columns)
         rows = simulator.num_worlds * simulator.num_agents
         super().__init__(rows, box(simulator.columns), spaces.Discrete(simulator.num_actions))

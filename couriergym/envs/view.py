@@ -31,9 +31,10 @@ class Rendering:
     simulator: Simulator
     render_mode: str | None
     metadata: dict[str, Any] = RENDERING
+    _steps_in = "step"  # the method after which a window is brought up to date
     _screen: "Screen | None" = None
 
-    def _use_render_mode(self, mode: str | None, step: str = "step") -> None:
+    def _use_render_mode(self, mode: str | None) -> None:
         self.metadata = dict(RENDERING)  # wrappers write to it
         if self.simulator.task.painter is None:
             self.metadata["render_modes"] = []
@@ -42,7 +43,7 @@ class Rendering:
             raise _RenderModeError(f"render_mode must be one of {modes}, not {mode!r}")
         self.render_mode = mode
         if mode == "human":  # on this instance alone, so that no other pays for a check
-            for name in "reset", step:
+            for name in "reset", self._steps_in:
                 setattr(self, name, functools.partial(self._call_and_show, name))
 
     def _call_and_show(self, name: str, *arguments: Any, **keywords: Any) -> Any:

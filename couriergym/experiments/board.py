@@ -47,7 +47,10 @@ class Board:
         self._add(Summary(value=[Summary.Value(tag=tag, image=image)]), step)
 
     def settings(self, name: str, values: Mapping[str, Any]) -> None:
-        """This run's row in the HParams tab, whose scores are the last of its scalars."""
+        """This run's row in the HParams tab, whose scores are the last of its scalars.
+
+        TensorBoard averages the runs that share a `name` into one row.
+        """
         flat = {key: _unicode(value) for key, value in flat_settings(values).items()}
         self._add(hparams_pb(flat, trial_id=_unicode(name)), 0)
 

@@ -146,7 +146,9 @@ def _write_board(folder: Path, comparison: Comparison, curves: list[Curve]) -> N
         label = re.sub(r"[^\w.-]+", "_", Path(entry.name).name)[:60]
         with Board(folder / f"{number + 1}-{label}") as board:
             facts = {"policy": entry.name, "env": comparison.task.env_id, "seed": comparison.seed}
-            board.settings(f"{entry.name} in {folder.parent}", facts | comparison.task.settings)
+            board.settings(
+                f"{entry.name} in {folder.parent.resolve()}", facts | comparison.task.settings
+            )
             for point in curves[number] or [level | moment for moment in span]:
                 scores = {name: point[name] for name in level if name in point}
                 board.scalars("score", scores, int(point["step"]), began + point["seconds"])

@@ -24,7 +24,8 @@ def show_run(run: Run, policy: Policy, task: Task) -> None:
     step = int(last.pop("step"))
     with Board(run.folder / EVENTS) as board:
         board.settings(
-            str(run.folder), {name: record[name] for name in _DESCRIBED_BY} | record["settings"]
+            str(run.folder.resolve()),
+            {name: record[name] for name in _DESCRIBED_BY} | record["settings"],
         )
         board.scalars("final", last, step)
         if isinstance(task, CourierTask):
