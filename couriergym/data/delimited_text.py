@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from couriergym.data.headings import Columns, plain_name
+from couriergym.data.headings import Columns, count_known
 from couriergym.data.table_numbers import are_numbers
 from couriergym.errors import InputError
 
@@ -93,13 +93,12 @@ def _top_rows(head: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 def _find_header(path: Path, head: str, spellings: Columns, separators: Iterable[str]) -> _Header:
     if not head.strip():
         raise InputError(f"{path} is empty.")
-    known = {spelling for options in spellings.values() for spelling in options}
     tops = {separator: list(_top_rows(head, separator)) for separator in separators}
 
     def score(separator: str, row: int) -> float:
-        names = set(map(plain_name, tops[separator][row][1]))
+        known = count_known(tops[separator][row][1], spellings)
         # Spaces also split titles and headings into words, so they count only as a last resort.
-        return len(names & known) / (len(known) + 1 if separator == " " else 1)
+        return known / (len(spellings) + 1 if separator == " " else 1)
 
     candidates = [(s, row) for row in range(HEADER_SEARCH_ROWS) for s in tops if row < len(tops[s])]
     best = max(candidates, key=lambda candidate: score(*candidate), default=None)

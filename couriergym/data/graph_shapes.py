@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from couriergym.world.streets import Floats
+from couriergym.world.streets import FARTHEST_METRES, Floats
 
 Ints = NDArray[np.int64]
 
@@ -21,7 +21,7 @@ def parse_lines(wkts: Sequence[str]) -> tuple[Floats, Ints]:
     if counts.min() < 2 or not rows.strip():
         raise ValueError("a line needs two points")
     points = np.loadtxt(io.StringIO(rows), usecols=(0, 1), comments=None, ndmin=2)
-    if len(points) != counts.sum() or not np.isfinite(points).all():
+    if len(points) != counts.sum() or not (np.abs(points) < FARTHEST_METRES).all():
         raise ValueError("a point is missing")
     return points, counts
 

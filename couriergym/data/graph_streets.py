@@ -16,7 +16,7 @@ from couriergym.data.networks import Network, id_array, streets_from_network
 from couriergym.data.road_rules import OSM_CREDIT
 from couriergym.data.speed_limits import road_kmh
 from couriergym.errors import InputError
-from couriergym.world.streets import Floats, StreetMap, check_map_size
+from couriergym.world.streets import FARTHEST_METRES, Floats, StreetMap, check_map_size
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -74,9 +74,11 @@ class _Edges:
         for key in (key for key in keys if key in self.keys):
             values = self._column(key)
             given = np.fromiter(map(_number, values), float, len(values))
-            if (bad := (given < 0) | np.isinf(given)).any():
+            if (bad := (given < 0) | (given > FARTHEST_METRES)).any():
                 edge = int(bad.argmax())
-                raise self._refusal(edge, f"{key}={values[edge]!r}; it must be a number, 0 or more")
+                raise self._refusal(
+                    edge, f"{key}={values[edge]!r}; it must be a number from 0 to a billion"
+                )
             numbers = np.where(np.isnan(numbers), given, numbers)
         return numbers
 
@@ -136,7 +138,7 @@ def _positions(name: str, graph: PlainGraph) -> tuple[Floats | None, bool]:
             x, y = map(float, data["pos"] if keys == ("pos",) else [data[key] for key in keys])
         except (KeyError, TypeError, ValueError, OverflowError):
             x = y = math.nan
-        if not math.isfinite(x + y):
+        if not abs(x) + abs(y) < FARTHEST_METRES:
             raise InputError(
                 f"{name}: node {node} needs two numbers as its {' and '.join(keys)}, and has "
                 f"{', '.join(repr(data.get(key)) for key in keys)}."

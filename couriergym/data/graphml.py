@@ -61,15 +61,26 @@ class _Reader:
         """Empties the tree after each chunk, which takes half as long as `iterparse` does."""
         builder = TreeBuilder()
         document, parser = builder.start("document", {}), XMLParser(target=builder)
+        pending, wanted = bytearray(), 0
         for chunk in content:
-            parser.feed(chunk)
-            self._take_finished(document, slice(-1))
+            pending += chunk
+            if len(pending) > wanted:
+                before = self._count()
+                parser.feed(pending)
+                self._take_finished(document, slice(-1))
+                # The parser starts a long comment again at each feed, so it gets ever more.
+                wanted = 2 * len(pending) if self._count() == before else 0
+                pending.clear()
+        parser.feed(pending)
         parser.close()
         self._take_finished(document, slice(None))
         graph = self.graph
         undeclared = {*graph.tails, *graph.heads} - graph.nodes.keys()
         graph.nodes |= {node: {} for node in sorted(undeclared, key=str)}
         return graph
+
+    def _count(self) -> int:
+        return len(self.graph.nodes) + len(self.graph.edges)
 
     def _take_finished(self, document: Element, finished: slice) -> None:
         for root in document:

@@ -37,7 +37,7 @@ PARAMETERS = {
     "pay_per_hour": ("guaranteed pay per hour", 1.0),
 }
 SHIFT_START = "0"
-MAX_LINES = 1_000_000
+MAX_LINES, LARGEST_NUMBER = 1_000_000, 1e12
 
 
 class _PublishedFile:
@@ -74,6 +74,10 @@ class _PublishedFile:
                 numbers.append(float(cell))
             except ValueError:
                 raise self.refusal(row, f"{column} '{cell[:60]}' is not a number") from None
+            if not abs(numbers[-1]) < LARGEST_NUMBER:
+                raise self.refusal(
+                    row, f"{column} '{cell[:60]}' is not a number under {LARGEST_NUMBER:g}"
+                )
             if whole and not numbers[-1].is_integer():
                 raise self.refusal(row, f"{column} '{cell[:60]}' is not a whole number")
         return np.array(numbers)

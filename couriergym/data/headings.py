@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -37,6 +37,12 @@ def plain_spellings(columns: Columns, renames: Mapping[str, str]) -> Columns:
         name: [plain for plain in map(plain_name, options) if plain not in taken]
         for name, options in ranked.items()
     } | {name: [plain_name(heading)] for name, heading in renames.items()}
+
+
+def count_known(cells: Iterable[str], spellings: Columns) -> int:
+    """How many of our columns a row would name, were it the header."""
+    names = set(map(plain_name, cells))
+    return sum(not names.isdisjoint(options) for options in spellings.values())
 
 
 def matching_headings(headings: Sequence[str], pattern: str) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet
 
 from couriergym.data.delimited_text import check_cells, split_text
@@ -42,7 +43,7 @@ def read_cells(path: Path, spellings: Columns, max_rows: int) -> FileCells:
     if suffix == ".parquet":
         return _read_parquet(path, max_rows)
     if suffix == ".xlsx":
-        sheet = split_text(path, workbook_as_csv(path), spellings, ",")
+        sheet = split_text(path, workbook_as_csv(path, spellings), spellings, ",")
     else:
         max_lines = max(max_rows + SPARE_LINES, SPREADSHEET_ROWS)
         sheet = split_text(path, read_utf8(path, max_lines), spellings)
@@ -57,19 +58,28 @@ def _read_parquet(path: Path, max_rows: int) -> FileCells:
     file_size(path)
     try:
         with pa.OSFile(str(path)) as file:
-            parquet = pyarrow.parquet.ParquetFile(file)
-            about = parquet.metadata
-            _check_rows(path, about.num_rows, max_rows)
-            check_cells(path, about.num_rows, about.num_columns)
-            groups = map(about.row_group, range(about.num_row_groups))
-            check_size(path, sum(group.total_byte_size for group in groups))
-            frame = parquet.read(use_threads=False).to_pandas()
+            frame = _checked_table(path, pyarrow.parquet.ParquetFile(file), max_rows).to_pandas()
     except InputError:
         raise
-    except (OSError, ValueError, TypeError, LookupError, pa.ArrowException) as error:
+    except (OSError, ValueError, TypeError, LookupError, OverflowError, pa.ArrowException) as error:
         raise InputError(f"{path} cannot be read as Parquet: {error}") from error
     frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
     return frame, [str(heading) for heading in frame.columns], "", lambda row: f"row {row + 1}"
+
+
+def _checked_table(path: Path, parquet: pyarrow.parquet.ParquetFile, max_rows: int) -> pa.Table:
+    _check_rows(path, parquet.metadata.num_rows, max_rows)
+    check_cells(path, parquet.metadata.num_rows, parquet.metadata.num_columns)
+    batches, size = [], 0
+    for batch in parquet.iter_batches(batch_size=16_384, use_threads=False):
+        check_size(path, size := size + batch.nbytes)
+        batches.append(batch)
+    table = pa.Table.from_batches(batches, parquet.schema_arrow)
+    table.validate(full=True)
+    for column in table.columns:
+        if pa.types.is_timestamp(column.type):
+            pc.min_max(column).as_py()  # raises past the year 9999, as pandas later would
+    return table
 
 
 def _check_rows(path: Path, rows: int, max_rows: int) -> None:

@@ -146,6 +146,8 @@ def _ending(text: str) -> tuple[float, float, str]:
         else:
             offset = int(found["hours"]) * HOUR + int(found["minutes"] or 0) * MINUTE
             offset *= -1 if found["sign"] == "-" else 1
+            if not -12 * HOUR <= offset <= 14 * HOUR:  # as in the slot 17:30-18:00
+                offset = np.inf
         text = text[: found.start()] + text[found.end() :]
     return half_day, offset, text
 

@@ -37,6 +37,7 @@ from couriergym.data.table_times import (
 from couriergym.errors import InputError
 
 NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
+LARGEST_NUMBER = 1e30  # so that no sum or product overflows
 NO_TIME = (*NO_NUMBER, "nat", "-")
 
 
@@ -150,7 +151,12 @@ class Table:
 
     def _texts(self, column: str, allow_blank: bool = True) -> pa.Array:
         self.require(column)
-        texts = as_text(self.cells[column])
+        try:
+            texts = as_text(self.cells[column])
+        except UnicodeDecodeError:
+            raise InputError(
+                f"{self.path}: column '{self.headings[column]}' is not text."
+            ) from None
         if not allow_blank:
             self.refuse(column, flags(pc.equal(texts, "")), "is blank")
         return texts
@@ -174,6 +180,7 @@ class Table:
     def _within(
         self, column: str, numbers: NDArray[np.float64], low: float, high: float
     ) -> NDArray[np.float64]:
+        self.refuse(column, np.abs(numbers) > LARGEST_NUMBER, "is too large")
         self.refuse(column, numbers < low, f"is less than {low:g}")
         self.refuse(column, numbers > high, f"is more than {high:g}")
         return numbers

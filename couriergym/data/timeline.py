@@ -13,14 +13,20 @@ import pandas as pd
 
 from couriergym.data.table_times import AmbiguousDates, Kind, Times, times_from_stamps
 from couriergym.data.tables import Table
-from couriergym.data.undated_times import UNITS, first_moment, nearest_day, unlikely_minutes
+from couriergym.data.undated_times import (
+    SPREADSHEET_DAYS_TO_1970,
+    UNITS,
+    are_spreadsheet_days,
+    first_moment,
+    nearest_day,
+    unlikely_minutes,
+)
 from couriergym.errors import InputError, check_choice, check_flag
 from couriergym.world.day import DAY, HOUR
 from couriergym.world.streets import Floats
 
 DATE_COLUMNS = {"placed_at": "date", "on_at": "shift_date"}
 LONGEST_NIGHT_SHIFT = 18 * HOUR
-SPREADSHEET_DAYS_TO_1970 = 25_569
 YEARS_1971_TO_2200 = (365 * DAY, 84_000 * DAY)
 
 
@@ -124,6 +130,14 @@ class _Reading:
                 parse(name, agreed)
             if np.isnan(self.times[name].values).all():
                 del self.times[name]
+        self._date_spreadsheet_days([name for name in names if name in self.times])
+
+    def _date_spreadsheet_days(self, names: list[str]) -> None:
+        numbers = {name: self._at(name) for name in names if self.times[name].kind == "number"}
+        unit = "days" if set(names) <= set(DATE_COLUMNS.values()) else self.options.time_unit
+        if numbers and are_spreadsheet_days(np.concatenate(list(numbers.values())), unit):
+            for name, days in numbers.items():
+                self._update(name, "timestamp", np.round((days - SPREADSHEET_DAYS_TO_1970) * DAY))
 
     def _update(self, name: str, kind: Kind, values: Floats) -> None:
         self.times[name] = replace(self.times[name], kind=kind, values=values)
@@ -135,21 +149,18 @@ class _Reading:
         unit, numbers = self.options.time_unit, {n: t.values for n, t in self.times.items()}
         if any(times.kind != "number" for times in self.times.values()):
             plain = next(name for name, times in self.times.items() if times.kind == "number")
-            self._refuse(plain, "is a plain number, but other times are not. Write them alike")
+            advice = "Write them alike or, for a spreadsheet's dates, set time_unit to days"
+            self._refuse(plain, f"is a plain number, but other times are not. {advice}")
         if unit is None:
             if reason := unlikely_minutes(numbers):
                 self._refuse("placed_at", f"may not be in minutes: {reason}")
             unit = "minutes"
             self.notes.append("Times are plain numbers, read as minutes from the day's start.")
-        dated = unit == "days" and numbers["placed_at"].min() > SPREADSHEET_DAYS_TO_1970
         for name, values in numbers.items():
             if name in self.firsts:
                 self.tables[name].refuse(name, values < 0, "is before the day's start")
-            if dated:
-                self._update(name, "timestamp", (values - SPREADSHEET_DAYS_TO_1970) * DAY)
-            else:
-                self._update(name, "number", values * UNITS[unit])
-        if not dated and "on_at" in numbers:  # as in a shift from 1320 to 120
+            self._update(name, "number", values * UNITS[unit])
+        if "on_at" in numbers:  # as in a shift from 1320 to 120
             self._end_shifts_after_they_begin()
 
     def _place_clock_times(self) -> None:

@@ -105,6 +105,9 @@ SPELLINGS = [
     (scaled(1), {}),
     (scaled(60), {"time_unit": "seconds"}),
     (scaled(1 / 1440, 45_502), {"time_unit": "days"}),
+    (scaled(1 / 1440, 45_502), {}),
+    (scaled(1 / 1440, 45_502) | {"on_at": SHIFTS["on_at"], "off_at": SHIFTS["off_at"]}, {}),
+    ({"date": [45_502, 45_502, 45_503]}, {}),
     (scaled(60, 1_722_211_200), {}),
     (scaled(60_000, 1_722_200_400_000), {"time_zone": "Europe/Helsinki"}),
     (

@@ -95,6 +95,7 @@ def test_the_order_of_day_and_month_is_shown_or_given(times):
         (["10:61"], "is not a time of day"),
         (["13:00 PM"], "is not a time of day"),
         (["2024-07-29 10:00 CST"], "zone that is unknown or not unique"),
+        (["2024-07-29 17:30-18:00"], "zone that is unknown"),
         (["1722274200", "0"], "line 3.*not an epoch time"),
         (["10:00", ""], "line 3.*is blank"),
     ],

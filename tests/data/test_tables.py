@@ -89,6 +89,7 @@ def test_a_rounded_id_is_refused(read, cell):
 def test_a_workbook_reads_like_csv(tmp_path):
     path, start = tmp_path / "orders.xlsx", datetime.datetime(1971, 1, 1)
     with xlsxwriter.Workbook(path) as book:
+        book.add_worksheet("Read me").write("A1", "Tip")
         sheet = book.add_worksheet()
         book.add_worksheet("Empty")
         stamp, hours = (book.add_format({"num_format": f}) for f in ("d/m/yy h:mm", "[h]:mm"))
