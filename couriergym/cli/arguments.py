@@ -27,9 +27,21 @@ def add_pairs(parser: argparse.ArgumentParser, flag: str, meaning: str) -> None:
 
 
 def add_environment(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--env", default="Grid-v0", help=f"one of {', '.join(TASK_MAKERS)}")
-    add_pairs(parser, "--set", "an environment argument, as a TOML value or a bare string")
-    parser.add_argument("--seed", type=int, default=0, metavar="S")
+    meaning = f"one of {', '.join(TASK_MAKERS)}; default: Grid-v0"
+    parser.add_argument("--env", default="Grid-v0", help=meaning)
+    add_pairs(parser, "--set", "an environment argument, such as size=8; repeat for more")
+    add_seed(parser)
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
+
+
+def count(text: str) -> int:
+    """A whole number, which may be written as 1e6."""
+    if not (number := float(text)).is_integer():
+        raise ValueError(text)
+    return int(number)
 
 
 def add_checkpoint_interval(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from couriergym.cli.arguments import Commands, add_command, add_environment, read_pairs
+from couriergym.cli.arguments import Commands, add_command, add_environment, count, read_pairs
 from couriergym.cli.learning import POLICY_HELP
 
 
@@ -11,7 +11,7 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "export", "save a policy's steps for offline learning", _export)
     parser.add_argument("policy", metavar="POLICY", help=POLICY_HELP)
     add_environment(parser)
-    parser.add_argument("--episodes", type=int, default=100, metavar="N", help="default: 100")
+    parser.add_argument("--episodes", type=count, default=100, metavar="N", help="default: 100")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.npz", help="a new file")
 
 

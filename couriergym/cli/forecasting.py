@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from couriergym.cli.arguments import Commands, add_columns, add_command, read_columns
+from couriergym.cli.arguments import Commands, add_columns, add_command, add_seed, read_columns
 from couriergym.errors import InputError
 
 
@@ -37,7 +37,7 @@ def add_fit(
     _add_day_first(parser)
     parser.add_argument("--time-zone", metavar="ZONE", help="the local one, like Europe/Berlin")
     parser.add_argument("--time-unit", metavar="UNIT", help="of times that are plain numbers")
-    parser.add_argument("--seed", type=int, default=0, metavar="S")
+    add_seed(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     return parser
 

@@ -10,6 +10,8 @@ from couriergym.cli.arguments import (
     add_command,
     add_environment,
     add_pairs,
+    add_seed,
+    count,
     read_pairs,
     tensorboard_hint,
 )
@@ -20,8 +22,10 @@ POLICY_HELP = f"a baseline ({', '.join(BASELINES)}), a run folder, or your own m
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "demo", "train two agents and compare them", _demo)
-    parser.add_argument("--seconds", type=float, default=15, metavar="N", help="for each agent")
-    parser.add_argument("--seed", type=int, default=0, metavar="S")
+    parser.add_argument(
+        "--seconds", type=float, default=15, metavar="N", help="for each agent; default: 15"
+    )
+    add_seed(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new runs/demo-N")
 
     parser = add_command(commands, "train", "train an agent", _train)
@@ -30,7 +34,7 @@ def add_commands(commands: Commands) -> None:
     add_environment(parser)
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument("--seconds", type=float, metavar="N", help="default: 30")
-    budget.add_argument("--steps", type=int, metavar="N", help="repeats exactly for a seed")
+    budget.add_argument("--steps", type=count, metavar="N", help="repeats exactly for a seed")
     add_pairs(parser, "--option", "one of the agent's hyperparameters")
     parser.add_argument("--device", help="a PyTorch device, such as cuda")
     add_checkpoint_interval(parser)
@@ -42,7 +46,9 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "compare", "play policies on the same orders", _compare)
     parser.add_argument("policies", nargs="+", metavar="POLICY", help=POLICY_HELP)
     add_environment(parser)
-    parser.add_argument("--episodes", type=int, metavar="N", help="default: 1,000 for small fleets")
+    parser.add_argument(
+        "--episodes", type=count, metavar="N", help="default: 1,000 for small fleets"
+    )
     parser.add_argument("--out", type=Path, metavar="DIR", help="a new folder for the results")
 
 
@@ -51,7 +57,7 @@ def _demo(arguments: Namespace) -> None:
 
     out = arguments.out or unused_demo_folder()
     print(demo(out, arguments.seconds, arguments.seed))
-    print(tensorboard_hint(out / "comparison"))
+    _say_where(out / "comparison")
 
 
 def _train(arguments: Namespace) -> None:
@@ -82,5 +88,9 @@ def _compare(arguments: Namespace) -> None:
         compare(arguments.policies, arguments.env, settings, episodes=episodes, seed=seed, out=out)
     )
     if out is not None:
-        print(f"The report is {out / 'report.html'}")
-        print(tensorboard_hint(out))
+        _say_where(out)
+
+
+def _say_where(comparison: Path) -> None:
+    print(f"The report is {comparison / 'report.html'}")
+    print(tensorboard_hint(comparison))

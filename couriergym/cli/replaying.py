@@ -8,6 +8,7 @@ from couriergym.cli.arguments import (
     add_columns,
     add_command,
     add_pairs,
+    add_seed,
     read_columns,
     read_pairs,
 )
@@ -28,7 +29,7 @@ def add_commands(commands: Commands) -> None:
     )
     add_pairs(parser, "--set", "another argument of Dispatch-v0")
     parser.add_argument("--days", type=int, metavar="N", help="default: each recorded day, or one")
-    parser.add_argument("--seed", type=int, default=0, metavar="S")
+    add_seed(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="a new folder for the results")
 
 

@@ -19,11 +19,11 @@ def add_commands(commands: Commands) -> None:
     fit.add_argument("--places", metavar="FILE", help="its restaurants and destinations")
     fit.add_argument("--survey", metavar="FILE", help="minutes and tips; default: a synthetic one")
     fit.add_argument("--orders", type=int, metavar="N", help="in each lunch")
-    fit.add_argument("--couriers", type=int, nargs=2, metavar=("FEWEST", "MOST"))
+    fit.add_argument("--couriers", type=int, nargs=2, metavar=("FEWEST", "MOST"), help="at work")
     fit.add_argument("--max-tip", type=float, metavar="SUM", help="the largest to advise")
     fit.add_argument("--lunches", type=int, metavar="N", help="to learn from and score on")
     fit.add_argument("--check-lunches", type=int, metavar="N", help="to try the advice on")
-    fit.add_argument("--seed", type=int, metavar="S")
+    fit.add_argument("--seed", type=int, metavar="S", help="default: 0")
     fit.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
 
     advise = add_command(steps, "advise", "tell an order's chance and smallest tip", _advise)
@@ -32,7 +32,9 @@ def add_commands(commands: Commands) -> None:
     advise.add_argument("--at", required=True, metavar="HH:MM", help="when the order is placed")
     advise.add_argument("--km", type=float, required=True, help="by road, restaurant to door")
     advise.add_argument("--couriers", type=int, required=True, metavar="N", help="at work")
-    advise.add_argument("--deadline", type=float, required=True, metavar="MINUTES")
+    advise.add_argument(
+        "--deadline", type=float, required=True, metavar="MINUTES", help="from placing"
+    )
     advise.add_argument("--chance", type=float, metavar="P", help="wanted; default: 0.9")
     advise.add_argument("--average-tip", type=float, metavar="SUM", help="among others who tip")
     advise.add_argument("--tipped-share", type=float, metavar="P", help="of the other orders")

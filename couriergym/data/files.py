@@ -24,7 +24,7 @@ def require_unused(folder: PathLike) -> Path:
     path = Path(folder).expanduser()
     if path.exists() and (not path.is_dir() or any(map(_is_content, path.iterdir()))):
         raise InputError(f"{path} already holds something; choose another folder, or remove it")
-    return path
+    return _require_writable(path)
 
 
 def require_new_file(file: PathLike, *suffixes: str) -> Path:
@@ -34,7 +34,11 @@ def require_new_file(file: PathLike, *suffixes: str) -> Path:
         raise InputError(f"the name {path} must end in {' or '.join(suffixes)}")
     if os.path.lexists(path):
         raise InputError(f"{path} already exists; choose another name, or remove it")
-    home = next(filter(os.path.lexists, path.absolute().parents))
+    return _require_writable(path)
+
+
+def _require_writable(path: Path) -> Path:
+    home = next(filter(os.path.lexists, [path, *path.absolute().parents]))
     if not (home.is_dir() and os.access(home, os.W_OK)):
         raise InputError(f"{path} cannot be written: {home} is no folder that you may write to")
     return path

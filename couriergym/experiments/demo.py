@@ -1,6 +1,7 @@
 """`demo`: train both agents on a small grid, and compare them with the rule and the optimum."""
 
 import itertools
+import logging
 from pathlib import Path
 
 from couriergym.data import files
@@ -21,6 +22,11 @@ def demo(out: files.PathLike | None = None, seconds: float = 15, seed: int = 0) 
     """Train each agent for `seconds`. `out` defaults to the first unused `runs/demo-N`."""
     folder = files.require_unused(out or unused_demo_folder())
     task = make_task("Grid-v0", size=SIZE)
+    logging.getLogger("couriergym").info(
+        "Training two agents on a %d×%d grid with synthetic orders. A first run also compiles.",
+        SIZE,
+        SIZE,
+    )
     runs = {
         agent: train(agent, task, out=folder / agent, seconds=seconds, seed=seed)
         for agent in ("q-learning", "ddqn")

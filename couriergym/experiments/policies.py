@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from couriergym.agents.catalogue import AGENTS
 from couriergym.baselines.catalogue import BASELINES, make_baseline
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
@@ -45,6 +46,8 @@ def as_policy(policy: Any) -> Policy:
         return ModelPolicy(found)
     if callable(found):
         return FunctionPolicy(found)
+    if isinstance(policy, str) and policy in AGENTS:
+        raise InputError(f"{policy} must be trained first: give the folder of `couriergym train`")
     raise InputError(
         f"'{policy}' is not a policy: give a baseline ({', '.join(BASELINES)}), a run folder or "
         "your own module:name"

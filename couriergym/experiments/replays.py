@@ -12,6 +12,7 @@ from couriergym.envs.dispatch_task import DispatchTask
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import make_task
+from couriergym.errors import InputError
 from couriergym.experiments.evaluation import Keeper, check_episodes, check_seed, play_batches
 from couriergym.experiments.policies import name_policies, tried_policy
 from couriergym.experiments.statistics import estimate
@@ -66,7 +67,9 @@ def replay(
     """
     if out is not None:
         files.require_unused(out)
-    task = make_task("Dispatch-v0", **{**(settings or {}), "scenario": scenario})
+    if "scenario" in (settings or {}):
+        raise InputError("the scenario is given twice; leave it out of the settings")
+    task = make_task("Dispatch-v0", scenario=scenario, **(settings or {}))
     assert isinstance(task, DispatchTask)
     count = check_episodes((task.scenario.num_days or 1) if days is None else days, task, "days")
     seed, ((name, _),) = check_seed(seed), name_policies([policy])

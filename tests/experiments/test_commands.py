@@ -105,6 +105,9 @@ def test_demo(tmp_path, monkeypatch, capsys):
         ("train q-learning --env Road-v0", "needs a grid"),
         ("train q-learning --set size=40", "would not fit"),
         ("compare rule nonsense", "'nonsense' is not a policy"),
+        ("compare rule ddqn", "must be trained first"),
+        ("replay nearest town --set scenario=grid", "given twice"),
+        ("compare rule --episodes 2e6", "not 2000000"),
         ("compare rule no_such_module:policy", "cannot load"),
         ("compare rule --episodes 0", "episodes must be"),
         ("compare rule --seed -1", "seed must be"),
@@ -122,6 +125,13 @@ def test_results_are_never_overwritten(tmp_path, capsys, words):
     assert main([*words.split(), "--out", str(tmp_path)]) == 2
     assert "already holds something" in capsys.readouterr().err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize("words", ["tips fit", "offers fit synthetic", "compare rule", "demo"])
+def test_a_folder_that_cannot_be_made_is_refused_before_the_work(tmp_path, capsys, words):
+    (tmp_path / "file").touch()
+    assert main([*words.split(), "--out", str(tmp_path / "file" / "out")]) == 2
+    assert "cannot be written" in capsys.readouterr().err
 
 
 def edit_record(folder, change):
