@@ -1,5 +1,6 @@
 """The docs' links lead somewhere, and each page's examples run in order, as a reader runs them."""
 
+import pkgutil
 import re
 import shlex
 import shutil
@@ -56,8 +57,6 @@ def run_shell(code):
                 make_parser().parse_args(arguments)
                 if not ONLY_PARSED.search(line):
                     assert main(shlex.split(quicker(line))[1:]) == 0, line
-            case ["python", script, *_] if script.endswith(".py"):
-                assert (ROOT / script).is_file()
             case ["make", target]:
                 assert f"\n{target}:" in (ROOT / "Makefile").read_text()
             case [assignment] if "=" in assignment:
@@ -89,3 +88,12 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", name).replace(" ", "-") for name in headings]
+
+
+@every_page
+def test_the_names_and_files_in_the_text_exist(page):
+    text = page.read_text(encoding="utf-8")
+    for name in re.findall(r"`(couriergym(?:\.\w+)+)", text):
+        pkgutil.resolve_name(name)
+    paths = re.findall(r"[` ]((?:\w+/)+\w+\.py)\b", text)
+    assert [p for p in paths if not (ROOT / p).exists() | (ROOT / "couriergym" / p).exists()] == []
