@@ -19,6 +19,7 @@ _TOTAL = (
     r"|yhteensä|razem|toplam|итого|всего|[合总總小][计計]|합계)(?: g[ée]\pL+| orders)?[^\pL\d]*$"
 )
 _ROWS_TO_TELL = 1_000
+_REMEDY = "Remove it or, if it is data, move it up"
 
 
 def data_rows(sheet: Sheet) -> Sheet:
@@ -88,14 +89,21 @@ def _without_totals(sheet: Sheet) -> Sheet:
         elif pc.index(labels[:foot], labels[row]).as_py() >= 0:
             break  # a name
         elif only_numbers or gaps:
-            raise _doubt(sheet, row, "a row of totals. Remove it or, if it is data, move it up")
+            raise _doubt(sheet, row, f"a row of totals. {_REMEDY}")
 
-    figures, gaps = _filled(sheet, foot - 1, usual)
-    if gaps and foot > 2 and all(_is_sum(cell, body[at][:-1]) for at, cell in figures):
-        raise _doubt(sheet, foot - 1, "a row of totals. Remove it or, if it is data, move it up")
-    if gaps > 1 and len(figures) == 1 and " " in figures[0][1]:
-        raise _doubt(sheet, foot - 1, "a note. Remove it or, if it is data, move it up")
+    _check_last_row(sheet, foot - 1, usual)
     return _without(sheet, np.array(totals, np.int64))
+
+
+def _check_last_row(sheet: Sheet, row: int, usual: list[bool]) -> None:
+    """Refuse totals that have no label, and a note."""
+    figures, gaps = _filled(sheet, row, usual)
+    if gaps and row > 1 and are_numbers([cell for _, cell in figures]).all():
+        sums = [_is_sum(cell, sheet.cells[at][:row]) for at, cell in figures]
+        if any(sums) if figures[0][0] > 0 else all(sums):  # a first column may count 1, 2, 3
+            raise _doubt(sheet, row, f"a row of totals. {_REMEDY}")
+    if gaps > 1 and len(figures) == 1 and " " in figures[0][1]:
+        raise _doubt(sheet, row, f"a note. {_REMEDY}")
 
 
 def _first_cells(sheet: Sheet) -> pa.ChunkedArray:

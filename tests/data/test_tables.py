@@ -157,6 +157,7 @@ def test_a_bad_rename_is_refused(read, renames, message):
         ("order,tip\na,1\nb,2\nAverage,1.5", "line 4: this looks like a row of totals"),
         ("order,at,tip\na,x,1\nMonday Total,,1\nb,y,2", "line 3.*totals among the data"),
         ("order,at,tip\na,x,1\nb,y,2\nExported on Monday", "line 4: this looks like a note"),
+        ("order,at,tip\na,x,1\nb,y,2\n,2,3", "line 4: this looks like a row of totals"),
         ('metres,tip\n"0,5",1.250', "could have decimals or thousands"),
         ("order,tip\na,1_0", "'1_0' is not a number"),
         ("a,1\norder,tip\nb,2", "line 1: this looks like data"),
