@@ -195,6 +195,8 @@ def test_fleet_size_follows_the_least_squares_line(tmp_path, capsys):
     assert main(["tips", "fleet-size", str(path), "--gdp", "2"]) == 0
     assert "About 20 couriers" in capsys.readouterr().out
     path.write_text(path.read_text() + "Total,6,60\n")
+    assert tips.estimate_fleet(path, gdp=4, share=0.8) == estimate
+    path.write_text(path.read_text().replace("Total", "Nation"))
     with pytest.raises(InputError, match="total of the other rows"):
         tips.estimate_fleet(path, gdp=4)
     path.write_text("gdp,couriers\n1,5\n1,6\n1,7\n")
