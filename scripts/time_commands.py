@@ -5,8 +5,9 @@ It needs the `sb3` extra.
 """
 
 import argparse
+import contextlib
+import io
 import os
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,7 @@ import gymnasium
 import pettingzoo
 
 import couriergym
+from couriergym.cli.main import main
 from couriergym.data.files import write_csv
 from couriergym.envs.sb3 import NativeVecEnv
 
@@ -39,12 +41,20 @@ SUFFIXES = {"watch": ".gif", "export": ".npz"}
 SIZES = ("small", "large")
 
 
-def time_command(command, home):
+def run_apart(words):
+    subprocess.run([sys.executable, "-m", "couriergym", *words], check=True, capture_output=True)
+
+
+def run_here(words):
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        main(words)
+
+
+def time_command(command, run=run_apart):
     name = f"out{SUFFIXES.get(command.split()[0], '')}"
     with tempfile.TemporaryDirectory() as folder:
-        words = [sys.executable, "-m", "couriergym", *shlex.split(command), "--out"]
         began = sum(os.times()[2:4])
-        subprocess.run([*words, Path(folder, name)], cwd=home, check=True, capture_output=True)
+        run([*command.split(), "--out", os.path.join(folder, name)])
         return sum(os.times()[2:4]) - began
 
 
@@ -69,13 +79,13 @@ def time_view(view, settings):
     return time.process_time() - began
 
 
-def timings(home):
+def timings():
     for jobs in 4, 100:
-        (home / f"{jobs}-jobs.toml").write_text(STUDY.format([*range(200, 200 + jobs // 2)]))
+        Path(f"{jobs}-jobs.toml").write_text(STUDY.format([*range(200, 200 + jobs // 2)]))
     for start, sizes in COMMANDS.items():
-        time_command(f"{start} {sizes[0]}", home)  # fills the compiler's cache
+        time_command(f"{start} {sizes[0]}", run_here)  # fills the compiler's cache
         for size, rest in zip(SIZES, sizes, strict=True):
-            yield f"{start} {rest}".strip(), size, time_command(f"{start} {rest}", home)
+            yield f"{start} {rest}".strip(), size, time_command(f"{start} {rest}")
     for view in "parallel", "aec", "sb3", "render":
         time_view(view, {})
         for size, settings in zip(SIZES, ({"num_couriers": 4}, CROWD), strict=True):
@@ -87,8 +97,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("results", "commands.csv"))
     out, rows = parser.parse_args().out, []
-    with tempfile.TemporaryDirectory() as folder:
-        for what, size, seconds in timings(Path(folder)):
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for what, size, seconds in timings():
             rows.append({"what": what, "size": size, "cpu_seconds": round(seconds, 4)})
             print(f"{seconds:8.3f}  {what}", flush=True)
     write_csv(out, rows)
