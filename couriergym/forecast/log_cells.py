@@ -76,7 +76,7 @@ def without_words(table: Table, name: str, notes: list[str], zero_too: bool = Fa
         blanked = cells.where(cells != 0) if zero_too and cells.max() > 1e8 else cells
         return replace(table, cells=table.cells.assign(**{name: blanked}))
     texts = pd.Series(table.text(name, allow_blank=True), cells.index, pd.StringDtype("pyarrow"))
-    words = ~texts.str.contains(r"\d")
+    words = ~texts.str.contains(r"\d") | (texts == "#DIV/0!")
     if zero_too and texts.str.len().max() >= len("1000000000"):
         words |= texts == "0"
     odd = (words & ~texts.str.lower().isin(NO_NUMBER)).to_numpy(bool)
