@@ -53,12 +53,11 @@ def add_times(
         values["hour"], values["weekday"] = local_time(values[first], clock)
         if start.tzinfo and not reading.time_zone:
             # Offsets other than UTC's tell the local hour, through summer time and across cities.
-            stamps = without_words(table, written, [], zero_too=True)
-            offsets = stamps.times(
-                written, day_first=timeline.day_first, allow_blank=True
-            ).utc_offsets
-            if np.nan_to_num(offsets).any():
-                values["hour"], values["weekday"] = local_time(values[first] + offsets, None)
+            cells = without_words(table, written, [], zero_too=True)
+            stamps = cells.times(written, day_first=timeline.day_first, allow_blank=True)
+            if np.nan_to_num(stamps.utc_offsets).any():
+                wall_clock = values[first] + stamps.utc_offsets
+                values["hour"], values["weekday"] = local_time(wall_clock, None)
     else:
         values |= {name: seconds + (day or 0) * DAY for name, seconds in times.items()}
         values["hour"] = values[first] % DAY / HOUR
