@@ -10,9 +10,11 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
-from benchmark import BATCH, ROUNDS, record, replay, replay_batches
+from benchmark import BATCHES, ROUNDS, record, replay, replay_batches
 
 from couriergym.data.files import write_csv
+
+BATCH = BATCHES[0]  # small enough to stay on one core
 
 
 def main() -> None:
@@ -26,7 +28,7 @@ def main() -> None:
         name = f"Offers-v0 (synthetic), {policy}"
         trials[f"{name}, gym.make"] = replay(env, record(env, policy, 20_000))
         trials[f"{name}, gym.make_vec of {BATCH}"] = replay_batches(
-            batch, record(batch, policy, 400), lambda: batch.reset(seed=0)
+            batch, record(batch, policy, 400), seed=0
         )
     rates = dict.fromkeys(trials, 0.0)
     for _ in range(ROUNDS):
