@@ -9,6 +9,7 @@ from typing import Any
 
 from couriergym.cli.arguments import Commands, add_columns, add_command, add_seed, read_columns
 from couriergym.errors import InputError
+from couriergym.paths import user_path
 
 
 def add_steps(commands: Commands, name: str, summary: str) -> Commands:
@@ -58,7 +59,7 @@ def add_prediction(
     def run(arguments: Namespace) -> None:
         from couriergym.data import files
 
-        out = arguments.out and arguments.out.expanduser()
+        out = arguments.out and user_path(arguments.out)
         if out and out.exists():
             raise InputError(f"{out} already exists; choose another file, or remove it")
         table = predict(arguments)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 from couriergym.data import grubhub
 from couriergym.errors import InputError, check_choice
+from couriergym.paths import user_path
 from couriergym.world.day import Day, Terms
 
 
 def is_grubhub_instance(folder: str | os.PathLike[str]) -> bool:
-    return os.path.isfile(Path(folder).expanduser() / grubhub.PARAMETERS_FILE)
+    return os.path.isfile(user_path(folder) / grubhub.PARAMETERS_FILE)
 
 
 def open_day(
@@ -33,7 +33,7 @@ def open_day(
     takes. `day_first`, `time_zone` and `time_unit` are needed only where an error asks for them.
     Other keywords change the day's `Terms`. `Day.notes` tells what was assumed or mended.
     """
-    path = Path(folder).expanduser()
+    path = user_path(folder)
     if not os.path.isdir(path):
         raise InputError(
             f"'{path}' is not a folder. A day is a folder with orders.csv and couriers.csv, "

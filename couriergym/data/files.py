@@ -11,6 +11,7 @@ from typing import IO, Any
 import filelock
 
 from couriergym.errors import InputError
+from couriergym.paths import user_path
 
 PathLike = str | os.PathLike[str]
 LOCK, _DRAFT = ".couriergym.lock", ".{}.partial"
@@ -21,7 +22,7 @@ FORMULA = re.compile(r"'*[-=+@\t\r]")
 
 def require_unused(folder: PathLike) -> Path:
     """`folder`, if nothing is in it. Call this before long work, and `claim` before writing."""
-    path = Path(folder).expanduser()
+    path = user_path(folder)
     if path.exists() and (not path.is_dir() or any(map(_is_content, path.iterdir()))):
         raise InputError(f"{path} already holds something; choose another folder, or remove it")
     return _require_writable(path)
@@ -29,7 +30,7 @@ def require_unused(folder: PathLike) -> Path:
 
 def require_new_file(file: PathLike, *suffixes: str) -> Path:
     """`file`, if it is not there and could be. Call this before long work."""
-    path = Path(file).expanduser()
+    path = user_path(file)
     if path.suffix.lower() not in suffixes:
         raise InputError(f"the name {path} must end in {' or '.join(suffixes)}")
     if os.path.lexists(path):

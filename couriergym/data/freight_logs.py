@@ -15,6 +15,7 @@ from couriergym.data.table_numbers import are_numbers
 from couriergym.data.tables import Table, open_table, read_table
 from couriergym.data.timeline import Timeline, TimeOptions, read_timeline
 from couriergym.errors import InputError, check_choice
+from couriergym.paths import user_path
 from couriergym.world.compiled import Array
 from couriergym.world.day import HOUR
 from couriergym.world.freight.market import Market, Orders, Period, Places, Shipments
@@ -43,7 +44,7 @@ _FLAGS |= dict.fromkeys(["", "0", "0.0", "false", "f", "no", "n"], False)
 
 def read_market(folder: PathLike, columns: Mapping[str, str], options: TimeOptions) -> Market:
     """`columns` maps our names to the files' headings."""
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     for name in columns:
         check_choice("column", name, ORDER_COLUMNS | OFFER_COLUMNS)
     table = open_table(folder, "orders", ORDER_COLUMNS, columns)

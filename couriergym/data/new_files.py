@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 
 from couriergym.errors import InputError
+from couriergym.paths import user_path
 
 
 def write_new_files(folder: str | os.PathLike[str], contents: Mapping[str, bytes]) -> None:
-    folder, created = Path(folder).expanduser(), []
+    folder, created = user_path(folder), []
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in contents.items():

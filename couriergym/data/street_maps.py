@@ -11,6 +11,7 @@ from couriergym.data.graph_streets import from_networkx, streets_from_graph
 from couriergym.data.graphml import read_graphml
 from couriergym.data.speed_limits import limit_speed
 from couriergym.errors import InputError, check_number
+from couriergym.paths import user_path
 from couriergym.world.generated_streets import generated_streets
 from couriergym.world.streets import StreetMap
 
@@ -40,7 +41,7 @@ def open_streets(
             return city
         return replace(city, seconds=limit_speed(city.seconds, city.metres, max_speed_kmh))
     if isinstance(city, str | os.PathLike):
-        return _read_file(Path(city).expanduser(), max_speed_kmh)
+        return _read_file(user_path(city), max_speed_kmh)
 
     import networkx as nx
 

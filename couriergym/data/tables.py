@@ -35,6 +35,7 @@ from couriergym.data.table_times import (
     times_from_text,
 )
 from couriergym.errors import InputError
+from couriergym.paths import user_path
 
 NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
 LARGEST_NUMBER = 1e30  # so that no sum or product overflows
@@ -220,7 +221,7 @@ def read_table(
     maps our name to the one heading that the user says it has. Headings match whatever their
     letter case, spaces and punctuation. `patterns` are further headings, perhaps with wildcards.
     """
-    path, renames = Path(path).expanduser(), renames or {}
+    path, renames = user_path(path), renames or {}
     spellings = plain_spellings(columns, renames)
     frame, headings, separator, describe_row = read_cells(path, spellings, max_rows)
     places = find_columns(path, headings, spellings, patterns)

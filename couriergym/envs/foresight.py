@@ -11,6 +11,7 @@ import numpy as np
 
 from couriergym.envs.scenarios import Scenario
 from couriergym.errors import InputError
+from couriergym.paths import user_path
 from couriergym.world.day import DAY, MINUTE, Day, Ids
 from couriergym.world.dispatch.placing import PlacedDay
 from couriergym.world.streets import Floats, LatLon
@@ -84,7 +85,7 @@ def _planner(
     given = settings[name]
     if given in (TRUTH, AVERAGE):
         return average if given == AVERAGE else None
-    if isinstance(given, str | os.PathLike) and os.path.isdir(os.path.expanduser(given)):
+    if isinstance(given, str | os.PathLike) and user_path(given).is_dir():
         given = pkgutil.resolve_name(FORECASTS[name])(given)
     if not isinstance(given, Forecast):
         raise InputError(

@@ -4,13 +4,13 @@ import dataclasses
 import functools
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from couriergym.envs.offers_simulator import Book, OffersSimulator, make_book
 from couriergym.envs.scenarios import READING
 from couriergym.envs.tasks import Task, with_defaults
 from couriergym.errors import InputError, check_choice, check_flag, check_number
+from couriergym.paths import user_path
 from couriergym.world.freight.market import Market, Period
 from couriergym.world.freight.synthetic import synthetic_market
 
@@ -86,7 +86,7 @@ def open_market(market: Any, reading: Mapping[str, Any]) -> Market:
         if given := [name for name in READING if reading[name] not in (None, {})]:
             raise InputError(f"{given[0]} is for a market's folder, not the synthetic market")
         return synthetic_market()
-    if not (isinstance(market, str | os.PathLike) and Path(market).expanduser().is_dir()):
+    if not (isinstance(market, str | os.PathLike) and user_path(market).is_dir()):
         raise InputError(
             f"market must be {SYNTHETIC!r} or a folder with orders.csv and offers.csv, "
             f"not {market!r}"

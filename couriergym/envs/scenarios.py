@@ -13,6 +13,7 @@ import numpy as np
 from couriergym.data.days import is_grubhub_instance, open_day
 from couriergym.data.street_maps import open_streets
 from couriergym.errors import InputError, check_choice, check_number
+from couriergym.paths import user_path
 from couriergym.world.compiled import Array
 from couriergym.world.day import MAX_ORDERS, MAX_SHIFTS, MINUTE, Day, Terms
 from couriergym.world.dispatch.address_text import LANGUAGES
@@ -161,7 +162,7 @@ def _refuse(settings: dict[str, Any], names: tuple[str, ...], kind: str) -> None
 def day_folders(given: Any) -> list[Path]:
     """A day's folder, a folder of Grubhub instances, or a pattern such as `instances/[0-3]*`."""
     if isinstance(given, str | os.PathLike) and os.fspath(given):
-        path = Path(given).expanduser()
+        path = user_path(given)
         if os.path.isdir(path):
             return sorted(filter(is_grubhub_instance, path.iterdir())) or [path]
         if matches := sorted(filter(os.path.isdir, glob.glob(str(path)))):

@@ -10,6 +10,7 @@ from couriergym.data.street_maps import BUILT_IN_CITIES
 from couriergym.envs.foresight import AVERAGE, FORECASTS, TRUTH
 from couriergym.envs.offers_task import SYNTHETIC
 from couriergym.envs.scenarios import BUILT_IN
+from couriergym.paths import user_path
 
 FUNCTIONS = ("observation_function", "reward_function")
 _BUILT_IN_NAMES = {"city": tuple(BUILT_IN_CITIES), "scenario": BUILT_IN}
@@ -36,6 +37,6 @@ def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _from(folder: Path, given: str) -> str:
-    path = Path(given).expanduser()
+    path = user_path(given)
     is_pattern = glob.has_magic(given) and not (folder / path).exists()
     return str((glob.escape(str(folder)) if is_pattern else folder) / path)

@@ -17,6 +17,7 @@ from couriergym.experiments.inputs import FUNCTIONS, paths_in
 from couriergym.experiments.policies import as_run
 from couriergym.experiments.runs import RECORD, WEIGHTS
 from couriergym.experiments.studies import Job
+from couriergym.paths import user_path
 from couriergym.plugins import is_reference, load_reference
 
 # A day's folder may hold much else, which is neither ours to send nor a reason to run again.
@@ -31,19 +32,19 @@ Parcel = dict[str, bytes]  # a tree of files on its way between machines
 
 def sources_of(job: Job) -> Sources:
     sources = {}
-    for path in (Path(given).expanduser() for given in paths_in(job.settings, "city")):
+    for path in (user_path(given) for given in paths_in(job.settings, "city")):
         sources[f"{_CITY}/{path.name}"] = path
     days = [day for given in paths_in(job.settings, "scenario") for day in day_folders(given)]
     for number, day in enumerate(days):
         for path in day.iterdir():
             if path.stem.lower() in _DAY_FILES and path.is_file():
                 sources[f"{_DAYS}/{number:06}/{day.resolve().name}/{path.name}"] = path
-    for market in (Path(given).expanduser() for given in paths_in(job.settings, _MARKET)):
+    for market in (user_path(given) for given in paths_in(job.settings, _MARKET)):
         for path in market.glob("*.*"):
             if path.stem.lower() in _MARKET_FILES and path.is_file():
                 sources[f"{_MARKET}/{path.name}"] = path
     for name in _FORECASTS:
-        for folder in (Path(given).expanduser() for given in paths_in(job.settings, name)):
+        for folder in (user_path(given) for given in paths_in(job.settings, name)):
             sources |= {f"{name}/{path.name}": path for path in folder.iterdir() if path.is_file()}
     named = [job.settings.get(name) for name in FUNCTIONS]
     if job.seed is None and (run := as_run(job.policy)):

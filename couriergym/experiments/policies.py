@@ -4,7 +4,6 @@ import inspect
 import logging
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import Task
 from couriergym.errors import InputError
 from couriergym.experiments.runs import Run
+from couriergym.paths import user_path
 from couriergym.plugins import is_reference, load_reference
 from couriergym.world.compiled import Array
 
@@ -26,7 +26,7 @@ def as_run(policy: Any) -> Run | None:
         return policy
     if isinstance(policy, str) and policy in BASELINES:
         return None
-    if isinstance(policy, str | os.PathLike) and os.path.exists(Path(policy).expanduser()):
+    if isinstance(policy, str | os.PathLike) and os.path.exists(user_path(policy)):
         return Run.open(policy)
     return None
 

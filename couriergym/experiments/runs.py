@@ -21,6 +21,7 @@ from couriergym.data.files import PathLike, whole_file, write_csv
 from couriergym.envs.policy import Policy
 from couriergym.envs.tasks import Task
 from couriergym.errors import InputError, check_number
+from couriergym.paths import user_path
 
 FORMAT = 1
 RECORD, WEIGHTS, CURVE, EVENTS = "run.json", "weights.npz", "curve.csv", "tensorboard"
@@ -52,7 +53,7 @@ class Run:
 
     @classmethod
     def open(cls, folder: PathLike) -> "Run":
-        path = Path(folder).expanduser()
+        path = user_path(folder)
         if not (path / RECORD).is_file():
             raise InputError(f"{path} is not a run folder: it has no {RECORD}")
         try:

@@ -9,7 +9,6 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from couriergym.agents.catalogue import AGENTS, make_options
@@ -18,6 +17,7 @@ from couriergym.errors import InputError, check_choice, check_number
 from couriergym.experiments.evaluation import MAX_EPISODES, check_seed
 from couriergym.experiments.runs import plain, survives_json
 from couriergym.experiments.training_loop import Budget
+from couriergym.paths import user_path
 
 MAX_JOBS = 100_000
 # Each may stand at the top of the file, in an experiment or in a policy; the innermost counts.
@@ -62,7 +62,7 @@ def read_study(
     added = [_policy_name(policy) for policy in _list("policies", policies)] if policies else []
     if not isinstance(study, Mapping):
         try:
-            study = tomllib.loads(Path(study).expanduser().read_text("utf-8-sig"))
+            study = tomllib.loads(user_path(study).read_text("utf-8-sig"))
         except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"cannot read the study {study}: {error}") from None
     top = _table("study key", study, _SHARED | _INHERITED | {"experiment": []})

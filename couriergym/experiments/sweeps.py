@@ -20,6 +20,7 @@ from couriergym.experiments.ray_workers import connected, run_on_ray
 from couriergym.experiments.runs import DAMAGE
 from couriergym.experiments.studies import Job, read_study
 from couriergym.experiments.sweep_summary import Row, labels, write_summaries
+from couriergym.paths import user_path
 
 FORMAT = 1
 MARKER, JOBS, SUPERSEDED, FAILURES = "sweep.json", "jobs", "superseded", "failures.csv"
@@ -75,7 +76,7 @@ def sweep(
 
 
 def _sweep_folder(out: files.PathLike, jobs: list[Job]) -> Path:
-    folder = Path(out).expanduser()
+    folder = user_path(out)
     _check_format(folder / MARKER)
     if (folder / MARKER).is_file() and (folder / files.LOCK).is_file():
         return folder

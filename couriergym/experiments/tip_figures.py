@@ -1,6 +1,5 @@
 """The tip study's figures: the search's cost, what waits depend on, and ROC curves."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from matplotlib.figure import Figure
 from couriergym.data import files
 from couriergym.experiments.charts import pen
 from couriergym.forecast.scores import Rows
+from couriergym.paths import user_path
 
 _BINS, _FLEET_BANDS, _SEARCHES = 12, 4, 4
 _WAIT = "mean minutes to the door"
@@ -28,7 +28,7 @@ def draw_figures(
         figure.suptitle(source, fontsize="medium")
         for axes in figure.axes:
             axes.spines[["top", "right"]].set_visible(False)
-        with files.whole_file(Path(out).expanduser() / f"{name}.png", "wb") as file:
+        with files.whole_file(user_path(out) / f"{name}.png", "wb") as file:
             figure.savefig(file, format="png", dpi=90)
 
 

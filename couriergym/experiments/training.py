@@ -16,6 +16,7 @@ from couriergym.experiments.inputs import FUNCTIONS, anchored
 from couriergym.experiments.runs import RECORD, Run, survives_json
 from couriergym.experiments.threads import one_thread
 from couriergym.experiments.training_loop import Budget, learn
+from couriergym.paths import user_path
 
 
 def train(
@@ -98,7 +99,7 @@ def _require_new(out: files.PathLike) -> None:
     try:
         files.require_unused(out)
     except InputError as error:
-        if (Path(out).expanduser() / RECORD).is_file() and not (run := Run.open(out)).is_finished:
+        if (user_path(out) / RECORD).is_file() and not (run := Run.open(out)).is_finished:
             raise InputError(f"{error}. Its training did not finish. {run.resume_hint}") from None
         raise
 

@@ -22,6 +22,7 @@ from couriergym.forecast.log_features import read_features
 from couriergym.forecast.log_times import add_dates, add_times
 from couriergym.forecast.places import Complain, locate
 from couriergym.forecast.reading import Reading
+from couriergym.paths import user_path
 from couriergym.world.streets import Floats
 
 _OF_AN_ITEM = ["item_type", "items", "order_value"]
@@ -99,7 +100,7 @@ def read_log(path: PathLike, wanted: Collection[str], reading: Reading | None = 
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Give the path of a file or folder, not a {type(path).__name__}.")
-    path, reading = Path(path).expanduser(), reading or Reading()
+    path, reading = user_path(path), reading or Reading()
     if isinstance(reading.features, str):
         reading = replace(reading, features=[reading.features])
     days: list[Log] = []

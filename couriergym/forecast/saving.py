@@ -12,6 +12,7 @@ import numpy as np
 from couriergym.data import files
 from couriergym.errors import InputError
 from couriergym.forecast.scores import Report
+from couriergym.paths import user_path
 
 VERSION = 2
 SETTINGS_FILE, ARRAYS_FILE = "model.json", "arrays.npz"
@@ -41,7 +42,7 @@ def load_forecast(
     folder: files.PathLike, job: str
 ) -> tuple[dict[str, Any], dict[str, np.ndarray], Report]:
     """The settings, arrays and report that `save_forecast` wrote for `job`."""
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     try:
         saved = json.loads((folder / SETTINGS_FILE).read_bytes())
         if (saved["job"], saved["version"]) != (job, VERSION):

@@ -168,3 +168,11 @@ def test_the_bootstrap_is_that_of_plain_resampling(episodes):
     draw = np.random.default_rng(0).integers
     means = [samples[:, draw(episodes, size=episodes)][draw(3, size=3)].mean() for _ in range(2000)]
     assert bootstrap(samples)[1:] == pytest.approx(np.quantile(means, [0.025, 0.975]))
+
+
+def test_a_tilde_that_names_no_user_is_part_of_the_name(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["compare", "rule", "--episodes", "2", "--out", "~$scores"]) == 0
+    assert (tmp_path / "~$scores" / "summary.csv").is_file()
+    assert main(["replay", "nearest", "~$days", "--out", "day"]) == 2
+    assert "~$days" in capsys.readouterr().err

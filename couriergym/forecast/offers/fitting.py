@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from couriergym.forecast.offers.features import Describer
 from couriergym.forecast.offers.findings import high_spread, report_on
 from couriergym.forecast.offers.model import Curve, OfferModel, prospects_of
 from couriergym.forecast.splits import FEWEST_ROWS, TooLittleData
+from couriergym.paths import user_path
 from couriergym.world.compiled import Array
 from couriergym.world.freight.market import Market, Prospects, Shipments
 
@@ -52,7 +52,7 @@ def fit(
 
         picture = draw_lanes(model.report, opened.is_generated)
         model.save(out, model.report)
-        with files.whole_file(Path(out).expanduser() / LANE_MAP, "wb") as file:
+        with files.whole_file(user_path(out) / LANE_MAP, "wb") as file:
             picture.savefig(file, format="png", dpi=110)
     return model
 
