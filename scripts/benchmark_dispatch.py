@@ -1,46 +1,98 @@
 """Time the dispatcher's seat beside Taxi-v4, in one run. Needs `pip install ".[peers]"`.
 
-Times are processor time, with file reading and compiling left out. The environments are stepped
-with the first candidate for every order, and their resets, which draw a day, are counted.
+Times are by the wall clock, without compiling and without reading or drawing a replay's days. The
+environments take the first candidate for every order, and their resets, which draw a day, count.
 """
 
 import argparse
-import json
+import dataclasses
 import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from benchmark import Trial, replay, replay_batches
 
 import couriergym
+from couriergym.baselines.annealing import Annealing
 from couriergym.data.days import open_day
 from couriergym.data.files import write_csv
+from couriergym.experiments.evaluation import evaluate
 from couriergym.world.day import Day
 
-BATCH = 64
-ROUNDS = 5
-LARGE_DAY = {"num_orders": 100_000, "num_couriers": 5_000}
-IN_A_FRESH_PROCESS = """
-import json, sys, time, couriergym
-couriergym.replay(sys.argv[1], "town")
-began = time.process_time()
-couriergym.replay(sys.argv[1], "town", json.loads(sys.argv[2]))
-print(time.process_time() - began)
+DISPATCHERS = "nearest", "annealing", "matching", "matching-repositioning"
+SECONDS_PER_TRIAL = 0.5  # a quicker one is repeated for this long, and its best time kept
+DAY_OF_STEPS = 600
+LARGEST = {"num_orders": 100_000, "num_couriers": 5_000}
+SYNTHETIC_DAYS = {
+    "town": {},
+    "town, 10,000 orders and 500 shifts": {"num_orders": 10_000, "num_couriers": 500},
+    "town, 10,000 orders and 2,000 shifts": {"num_orders": 10_000, "num_couriers": 2_000},
+    "town, 5,000 orders and 20 shifts": {"num_orders": 5_000, "num_couriers": 20},
+    "town, 300 orders and 2,000 shifts": {"num_orders": 300, "num_couriers": 2_000},
+    "streets, 5,000 orders": {"scenario": "streets", "num_orders": 5_000},
+    "town, 100,000 orders and 5,000 shifts": LARGEST,
+}
+PEAK_MEMORY = f"""
+import couriergym
+couriergym.replay("nearest", "town", {LARGEST})
 print(*[line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line])
 """
 
 
-def replay_days(dispatcher: str, days: list[Day]) -> Trial:
+def environments() -> dict[str, Trial]:
+    moves = np.random.default_rng(0).integers(6, size=20_000).tolist()
+    trials = {"Taxi-v4, gym.make": replay(gym.make("Taxi-v4"), moves)}
+    for orders in 600, 20_000:
+        env = gym.make("couriergym/Dispatch-v0", num_orders=orders)
+        trials[f"Dispatch-v0, gym.make, {orders:,} orders a day"] = replay(env, [0] * 20_000)
+    for size in 64, 512:
+        batch, firsts = gym.make_vec("couriergym/Dispatch-v0", size), np.zeros(size, np.int64)
+        trial = replay_batches(batch, [firsts] * DAY_OF_STEPS, seed=0)
+        trials[f"Dispatch-v0, gym.make_vec of {size}"] = trial
+    return trials
+
+
+def replays(instances: Path) -> dict[str, Trial]:
+    grubhub = [open_day(folder) for folder in sorted(instances.iterdir())]
+    inputs = {"one Grubhub day": grubhub[:1], "all Grubhub days": grubhub}
+    trials = {}
+    for name, settings in SYNTHETIC_DAYS.items():
+        inputs[f"synthetic {name}"] = [drawn_day(settings)]
+    for dispatcher in DISPATCHERS:
+        couriergym.replay(dispatcher, grubhub[:1])
+        trials |= {f"{dispatcher}, {name}": replayed(dispatcher, inputs[name]) for name in inputs}
+    return trials
+
+
+def drawn_day(settings: dict[str, Any]) -> Day:
+    scenario = couriergym.make_task("Dispatch-v0", **settings).scenario
+    return dataclasses.replace(scenario.day(0, 0).day, streets=scenario.streets)
+
+
+def replayed(dispatcher: str, days: list[Day]) -> Trial:
     return lambda: sum(day["orders"] for day in couriergym.replay(dispatcher, days).summary)
 
 
-def timed(trial: Trial) -> tuple[float, int]:
-    began = time.process_time()
-    count = trial()
-    return time.process_time() - began, count
+def fleet(couriers: int, episodes: int) -> Trial:
+    task = couriergym.make_task("GridFleet-v0", num_couriers=couriers, order_rate=couriers / 8)
+
+    def run() -> int:
+        scores = evaluate(Annealing(), task, episodes)
+        return int((scores["deliveries"] + scores["lost_orders"]).sum())
+
+    return run
+
+
+def best_time(trial: Trial) -> tuple[float, int]:
+    times: list[float] = []
+    while sum(times) < SECONDS_PER_TRIAL:
+        began, count = time.perf_counter(), trial()
+        times.append(time.perf_counter() - began)
+    return min(times), count
 
 
 def main() -> None:
@@ -48,42 +100,25 @@ def main() -> None:
     parser.add_argument("instances", type=Path, help="the folder of Grubhub instances")
     parser.add_argument("--out", type=Path, default=Path("results"))
     arguments = parser.parse_args()
-    instances = [open_day(folder) for folder in sorted(arguments.instances.iterdir())]
-    one_day = instances[:1]
-    moves = np.random.default_rng(0).integers(6, size=20_000).tolist()
-    batch, firsts = gym.make_vec("couriergym/Dispatch-v0", BATCH), np.zeros(BATCH, np.int64)
-    trials = {
-        ("Taxi-v4, gym.make", "steps"): replay(gym.make("Taxi-v4"), moves),
-        ("Dispatch-v0, gym.make", "steps"): replay(
-            gym.make("couriergym/Dispatch-v0"), [0] * 20_000
-        ),
-        (f"Dispatch-v0, gym.make_vec of {BATCH}", "steps"): replay_batches(
-            batch, [firsts] * 1200, lambda: batch.reset(seed=0)
-        ),
-        ("nearest, one Grubhub day", "orders"): replay_days("nearest", one_day),
-        ("nearest, all Grubhub days", "orders"): replay_days("nearest", instances),
-        ("matching, one Grubhub day", "orders"): replay_days("matching", one_day),
+    fleet(4, 1)()
+    fleets = {
+        f"annealing, GridFleet-v0, {couriers:,} couriers": fleet(couriers, 1_000 // couriers)
+        for couriers in (4, 100, 1_000)
     }
-    rounds = [{key: timed(trial) for key, trial in trials.items()} for _ in range(ROUNDS)]
-    results = {key: min(each[key] for each in rounds) for key in trials}
-    results["matching, all Grubhub days", "orders"] = timed(replay_days("matching", instances))
-    peaks = {}
-    for dispatcher in "nearest", "matching":
-        command = [sys.executable, "-c", IN_A_FRESH_PROCESS, dispatcher, json.dumps(LARGE_DAY)]
-        seconds, kilobytes = subprocess.check_output(command).split()
-        name = f"{dispatcher}, a synthetic day with {LARGE_DAY['num_couriers']:,} shifts"
-        results[name, "orders"] = float(seconds), LARGE_DAY["num_orders"]
-        peaks[name] = int(kilobytes) // 1024
-    rates = {key: count / seconds for key, (seconds, count) in results.items()}
-    rows = [
-        {"what": name, "unit": unit, "count": count, "seconds": round(seconds, 4)}
-        | {"per_second": round(rates[name, unit])}
-        | {"per_taxi_step": round(rates[name, unit] / rates["Taxi-v4, gym.make", "steps"], 2)}
-        | {"peak_megabytes": peaks.get(name, "")}
-        for (name, unit), (seconds, count) in results.items()
-    ]
+    rows: list[dict[str, Any]] = []
+    for unit, trials in (
+        ("steps", environments()),
+        ("orders", replays(arguments.instances) | fleets),
+    ):
+        for name, trial in trials.items():
+            seconds, count = best_time(trial)
+            rows.append({"what": name, "unit": unit, "count": count, "seconds": round(seconds, 4)})
+            rows[-1]["per_second"] = round(count / seconds)
+            rows[-1]["per_taxi_step"] = round(count / seconds / rows[0]["per_second"], 3)
+            print(*rows[-1].values(), sep="; ", flush=True)
     write_csv(arguments.out / "dispatch_speed.csv", rows)
-    print((arguments.out / "dispatch_speed.csv").read_text())
+    megabytes = int(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY])) // 1024
+    write_csv(arguments.out / "dispatch_memory.csv", [LARGEST | {"peak_megabytes": megabytes}])
 
 
 if __name__ == "__main__":

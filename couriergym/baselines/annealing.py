@@ -16,6 +16,7 @@ from couriergym.world.chance import stream
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Array, Record, bind, inlined, kernel
 from couriergym.world.courier_seat import list_choices, rule_action
+from couriergym.world.dispatch.board import make_boards
 from couriergym.world.dispatch.routes import LATE
 from couriergym.world.dispatch.state import MAX_STOPS, VISIT, Days, day_at
 from couriergym.world.state import World, Worlds, world_at
@@ -23,7 +24,8 @@ from couriergym.world.transitions import offer, withdraw
 
 MAX_BUDGET = 1_000_000
 MAX_TRACED_COSTS = 200_000_000
-_TURNS_PER_TICK = 32  # for a backlog's orders: to be tried again in a day, to mutate in a fleet
+_RETRIES_PER_TICK = 32  # of orders that nobody could take when they came
+_MUTATING_ORDERS = 128  # the most that are followed by mutations, in one plan for a fleet
 _LONGEST_JOB = 4  # in units of m: across a grid to the restaurant, and back to the customer
 
 
@@ -79,7 +81,8 @@ class Annealing(Planner):
             super().start(simulator, seed)
             days = self.simulator.days
             visits = np.zeros((days.couriers.shape[1], MAX_STOPS + 1), VISIT)
-            self._lead_fleet, self._plan_days = None, bind(_plan_days, days, self._search, visits)
+            scratch = visits, make_boards(1, len(visits))[0]
+            self._lead_fleet, self._plan_days = None, bind(_plan_days, days, self._search, *scratch)
         self._simulator = simulator
         self._search.control["num_traces"] = 0
 
@@ -104,8 +107,8 @@ def _fleet_leader(simulator: CourierSimulator, search: Search) -> Callable[[], A
         )
     lost_wait = float(setting.patience + _LONGEST_JOB * setting.scale) * setting.tick
     queues, roster = np.zeros(setting.num_couriers, QUEUE), np.arange(setting.num_couriers)
-    route = np.zeros(MAX_STOPS, np.int32)
-    return simulator.chooser(_lead_fleets, search, lost_wait, queues, roster, route)
+    route, board = np.zeros(MAX_STOPS, np.int32), make_boards(1, len(roster))[0]
+    return simulator.chooser(_lead_fleets, search, lost_wait, queues, roster, route, board)
 
 
 @inlined
@@ -116,17 +119,17 @@ def _begin(search: Search, index: int, now: int) -> None:
 
 
 @kernel
-def _plan_days(days: Days, search: Search, visits: Array) -> None:
+def _plan_days(days: Days, search: Search, visits: Array, board: Array) -> None:
     for index in range(len(days.clocks)):
         world = day_at(days, index)
         waiting, now, tick = world.clock.num_waiting, world.clock.now, world.rules.tick
         if waiting == 0:
             continue
         _begin(search, index, now)
-        plan = day_plan(world, visits)
+        plan = day_plan(world, visits, board)
         for position in range(len(plan.roster)):
             walk_queue(plan, plan.roster[position])
-        slot, turns = world.clock.first_open, 1 + waiting // _TURNS_PER_TICK
+        slot, turns = world.clock.first_open, 1 + waiting // _RETRIES_PER_TICK
         while slot != NONE:
             order = world.orders[slot]
             is_due = order.placed_at > now - tick or (slot + now // tick) % turns == 0
@@ -144,6 +147,7 @@ def _lead_fleets(
     queues: Array,
     roster: Array,
     route: Array,
+    board: Array,
 ) -> None:
     """Takes back the rule's offers and makes its own, which couriers accept at once."""
     for index in range(len(actions)):
@@ -160,7 +164,7 @@ def _lead_fleets(
         waiting = _count_waiting(world) if ready > 0 else 0
         if waiting > 0:
             _begin(search, index, world.clock.now)
-            _plan_fleet(FleetPlan(world, lost_wait, queues, roster, route), search, waiting)
+            _plan_fleet(FleetPlan(world, lost_wait, queues, roster, route, board), search, waiting)
         for member in roster:
             actions[index, member] = rule_action(world.network, world.couriers[member])
 
@@ -185,7 +189,7 @@ def _plan_fleet(plan: FleetPlan, search: Search, waiting: int) -> None:
     world = plan.world
     for member in plan.roster:
         clear_queue(plan, member)
-    slot, turns = world.clock.first_open, 1 + waiting // _TURNS_PER_TICK
+    slot, turns = world.clock.first_open, 1 + waiting // _MUTATING_ORDERS
     while slot != NONE:
         if world.orders[slot].status == OrderStatus.WAITING:
             waiting -= 1

@@ -1,28 +1,33 @@
 """The queues of `Dispatch-v0` as the annealing search sees them."""
 
+import math
 from typing import NamedTuple
 
 import numba
 
 from couriergym.world.compiled import Array, Record, compiled, inlined
 from couriergym.world.dispatch import insertions, routes
+from couriergym.world.dispatch.board import KEY, rank_columns
 from couriergym.world.dispatch.insertions import FREE_ENDING, cheapest_insertion
-from couriergym.world.dispatch.routes import walk
+from couriergym.world.dispatch.routes import least_cost, walk
 from couriergym.world.dispatch.state import DayWorld
+
+_MARGIN = 1.05  # a queue is annealed if inserting costs at most this much of the cheapest
 
 
 class DayPlan(NamedTuple):
     world: DayWorld
     visits: Array  # VISIT[shifts, MAX_STOPS + 1]: each queue's walk
+    board: Array
     couriers: Array
     roster: Array
     route: Array
 
 
 @numba.njit(inline="always")  # as for `world_at`
-def day_plan(world: DayWorld, visits: Array) -> DayPlan:
+def day_plan(world: DayWorld, visits: Array, board: Array) -> DayPlan:
     roster = world.roster[: world.clock.num_on_roster]
-    return DayPlan(world, visits, world.couriers, roster, world.route)
+    return DayPlan(world, visits, board, world.couriers, roster, world.route)
 
 
 @inlined
@@ -64,3 +69,18 @@ def least_added(plan: DayPlan, index: int, slot: int, limit: float) -> float:
     """What `best_insertion` would add, up to `limit`."""
     courier, visits = plan.couriers[index], plan.visits[index]
     return cheapest_insertion(plan.world, courier, courier, visits, slot, limit, FREE_ENDING)[0]
+
+
+@inlined
+def fill_shortlist(plan: DayPlan, slot: int, shortlist: Array) -> int:
+    """The cheapest insertions. They have no bound, as reordering a queue may save any amount."""
+    world, keys, limit, tried = plan.world, plan.board[KEY], math.inf, 0
+    unbeatable = _MARGIN * least_cost(world.rules, world.orders[slot], world.clock.now)
+    while tried < len(plan.roster) and limit > unbeatable:
+        added = least_added(plan, plan.roster[tried], slot, limit)
+        keys[tried], limit = added if added < limit else math.inf, min(limit, _MARGIN * added)
+        tried += 1
+    count = rank_columns(plan.board, tried, shortlist)
+    for rank in range(count):
+        shortlist[rank].key = -math.inf if shortlist[rank].key <= limit else math.inf
+    return count

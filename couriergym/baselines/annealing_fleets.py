@@ -12,8 +12,18 @@ from couriergym.world.actions import CourierStatus
 from couriergym.world.city import NONE, travel_time
 from couriergym.world.compiled import Array, Record, compiled, inlined, record
 from couriergym.world.dispatch import insertions
+from couriergym.world.dispatch.board import (
+    FREE_AT,
+    KEY,
+    RIDE,
+    measure_rides,
+    pin,
+    rank_columns,
+)
 from couriergym.world.dispatch.state import MAX_STOPS
 from couriergym.world.state import World
+
+_TICKS_PER_QUEUED = 2  # counted against a courier in the shortlist, or a few would get every order
 
 QUEUE = record(
     free_at=np.int64,  # when the courier will have ended the order that it has set off for,
@@ -30,6 +40,7 @@ class FleetPlan(NamedTuple):
     couriers: Array  # QUEUE[couriers]
     roster: Array
     route: Array
+    board: Array  # where queues start
 
 
 @inlined
@@ -46,6 +57,7 @@ def clear_queue(plan: FleetPlan, index: int) -> None:
             ride = travel_time(world.network, queue.place, order.customer)
             queue.free_at += ride + world.rules.tick
         queue.place = order.customer
+    pin(world.network, plan.board, index, queue.place, queue.free_at, 0)
 
 
 @inlined
@@ -102,6 +114,7 @@ def set_route(plan: FleetPlan, index: int, stops: Array, count: int) -> None:
     for position in range(count):
         queue.stops[position] = stops[position]
     queue.num_stops, queue.cost = count, route_cost(plan, queue, stops, count)
+    plan.board[FREE_AT, index] = queue.free_at + count * _TICKS_PER_QUEUED * plan.world.rules.tick
 
 
 @inlined
@@ -112,3 +125,17 @@ def least_added(plan: FleetPlan, index: int, slot: int, limit: float) -> float:
         return limit
     wait = _delivery_time(plan.world, order, queue.place, queue.free_at) - order.placed_at
     return min(limit, wait, plan.lost_wait)
+
+
+@inlined
+def fill_shortlist(plan: FleetPlan, slot: int, shortlist: Array) -> int:
+    """The couriers who could reach the restaurant first."""
+    board, count = plan.board, len(plan.roster)
+    measure_rides(plan.world.network, board, count, plan.world.orders[slot].restaurant)
+    rides, free_at, keys = board[RIDE], board[FREE_AT], board[KEY]
+    for column in range(count):
+        keys[column] = free_at[column] + rides[column]
+    count = rank_columns(board, count, shortlist)
+    for rank in range(count):
+        shortlist[rank].key = least_added(plan, shortlist[rank].column, slot, math.inf)
+    return count

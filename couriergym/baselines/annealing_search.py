@@ -13,6 +13,7 @@ from couriergym.baselines import annealing_days, annealing_fleets
 from couriergym.world.chance import uniform
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Array, Record, compiled, inlined, record
+from couriergym.world.dispatch.board import RANKED
 from couriergym.world.dispatch.routes import find
 from couriergym.world.dispatch.state import MAX_STOPS
 
@@ -32,14 +33,13 @@ CONTROL = record(
     is_tracing=np.bool_,
     num_traces=np.int64,
 )
-_LISTED = record(bound=np.float64, courier=np.int32)
 
 
 class Search(NamedTuple):
     control: Array  # CONTROL[1]
     traces: Array  # float64[traces + 1, budget + 1]; the last row takes those that are not kept
     trace_lengths: Array
-    shortlist: Array
+    shortlist: Array  # RANKED[SHORTLIST]: roster positions, each with a bound on what an order adds
     # Four routes:
     parent: Array
     child: Array
@@ -52,7 +52,7 @@ def make_search(budget: int, cooling: float, mutations: int, seed: int, traces: 
         np.array([(budget, cooling, mutations, seed, 0, False, 0)], CONTROL),
         np.zeros((traces + 1, budget + 1)),
         np.zeros(traces + 1, np.int64),
-        np.zeros(SHORTLIST, _LISTED),
+        np.zeros(SHORTLIST, RANKED),
         *np.zeros((4, MAX_STOPS), np.int32),
     )
 
@@ -76,40 +76,26 @@ _fixed_stops = _for_either_plan("fixed_stops")
 _write_insertion = _for_either_plan("write_insertion")
 _best_insertion = _for_either_plan("best_insertion")
 _least_added = _for_either_plan("least_added")
+_fill_shortlist = _for_either_plan("fill_shortlist")
 _set_route = _for_either_plan("set_route")
 
 
 @compiled
 def assign(plan: Plan, search: Search, slot: int) -> bool:
     """Step 6: queue a waiting order with the courier to whom it adds least, if any can take it."""
-    _fill_shortlist(plan, search.shortlist, slot)
     least, taker, length = math.inf, NONE, 0
-    for rank in range(SHORTLIST):
-        listed = search.shortlist[rank]
-        if listed.bound >= least:
-            break
-        courier = plan.couriers[listed.courier]
+    for rank in range(_fill_shortlist(plan, slot, search.shortlist)):
+        if search.shortlist[rank].key >= least:
+            continue
+        index = plan.roster[search.shortlist[rank].column]
+        courier = plan.couriers[index]
         cost, count = _anneal(plan, search, courier, slot)
         if cost - courier.cost < least:
-            least, taker, length = cost - courier.cost, listed.courier, count
+            least, taker, length = cost - courier.cost, index, count
             _copy(search.fittest, search.chosen, count)
     if taker != NONE:
         _set_route(plan, taker, search.chosen, length)
     return taker != NONE
-
-
-@inlined
-def _fill_shortlist(plan: Plan, shortlist: Array, slot: int) -> None:
-    for rank in range(SHORTLIST):
-        shortlist[rank].bound = math.inf
-    for position in range(len(plan.roster)):
-        index, rank = plan.roster[position], SHORTLIST - 1
-        bound = _least_added(plan, index, slot, shortlist[rank].bound)
-        if bound < shortlist[rank].bound:
-            while rank > 0 and bound < shortlist[rank - 1].bound:
-                shortlist[rank] = shortlist[rank - 1]
-                rank -= 1
-            shortlist[rank].bound, shortlist[rank].courier = bound, index
 
 
 @inlined

@@ -20,13 +20,14 @@ from couriergym.world.dispatch.board import (
     rank_columns,
 )
 from couriergym.world.dispatch.insertions import Insertion, cheapest_insertion, cost_of_ending
-from couriergym.world.dispatch.routes import delivery_time, pick_up_time, walk
+from couriergym.world.dispatch.routes import delivery_time, least_cost, pick_up_time, walk
 from couriergym.world.dispatch.state import MAX_STOPS, VISIT, DayWorld
 
 SHORTLIST = 12  # drafts in which an order is tried
 MOST_LOOSE = 8  # orders out of their drafts at once
 RIDE_SHARE = 0.5  # in the shortlist's ranking, a minute's ride against a minute's delay
 QUEUE_SHARE = 0.2  # and the delay that a courier's queue adds, since that queue may move
+_RANKED_PER_STOP = 8  # couriers ranked in the time that one stop is costed
 
 DRAFT = record(
     cost=np.float64,
@@ -108,12 +109,6 @@ def cheapest_fit(world: DayWorld, desk: Desk, position: int, slot: int, limit: f
     )
 
 
-@inlined
-def least_cost(world: DayWorld, order: Record, arrival: int) -> float:
-    """The order's own wait, with a courier who arrives for it then."""
-    return order.weight * (delivery_time(world.rules, order, arrival) - order.placed_at)
-
-
 @compiled
 def make_shortlist(world: DayWorld, desk: Desk, slot: int) -> None:
     """List the drafts whose couriers could fetch the order soonest, with the shortest ride."""
@@ -143,5 +138,5 @@ def make_shortlist(world: DayWorld, desk: Desk, slot: int) -> None:
     for rank in range(desk.notes[slot].num_listed):
         column, listed = desk.ranked[rank].column, desk.shortlists[slot, rank]
         listed.draft = column
-        listed.least_cost = least_cost(world, order, int(free_at[column] + rides[column]))
-    desk.search[0].work += count // 8
+        listed.least_cost = least_cost(rules, order, int(free_at[column] + rides[column]))
+    desk.search[0].work += count // _RANKED_PER_STOP

@@ -10,7 +10,6 @@ from couriergym.baselines.matching_drafts import (
     MOST_LOOSE,
     Desk,
     cheapest_fit,
-    least_cost,
     make_shortlist,
     measure,
 )
@@ -21,7 +20,7 @@ from couriergym.world.city import NONE
 from couriergym.world.compiled import Record, compiled, inlined
 from couriergym.world.dispatch.board import pin
 from couriergym.world.dispatch.insertions import write_insertion
-from couriergym.world.dispatch.routes import LATE, set_route
+from couriergym.world.dispatch.routes import LATE, least_cost, set_route
 from couriergym.world.dispatch.state import DayWorld
 
 MOVES_PER_URGENT_ORDER = 25
@@ -120,9 +119,9 @@ def _copy_queues(world: DayWorld, desk: Desk, num_waiting: int) -> None:
                 _note(world, desk, stop >> 1, position)
         measure(world, desk, draft)
         free_at = max(courier.expected_free_at, world.clock.now)
-        pin(world.network, desk.boards[0], position, courier, courier.place, free_at)
+        pin(world.network, desk.boards[0], position, courier.place, free_at, courier.off_at)
         free_at = max(courier.end_at, world.clock.now)
-        pin(world.network, desk.boards[1], position, courier, courier.end_place, free_at)
+        pin(world.network, desk.boards[1], position, courier.end_place, free_at, courier.off_at)
 
 
 @inlined
@@ -156,13 +155,13 @@ def _move(world: DayWorld, desk: Desk, slot: int, rivals: int, is_rescue: np.boo
             rank = (rivals - 1) % max(1, note.num_listed)
         position = desk.shortlists[slot, rank].draft
     for number in range(search.num_loose):  # counted now, so that a hopeless move ends early
-        change += least_cost(world, world.orders[desk.loose[number].slot], world.clock.now)
+        change += least_cost(world.rules, world.orders[desk.loose[number].slot], world.clock.now)
     for number in range(search.num_loose):
         choices = 1 if is_rescue and number == 0 else search.num_loose - number
         loose, other = desk.loose[number], desk.loose[number + _below(search, choices)]
         loose.slot, other.slot = other.slot, loose.slot
         loose.holder, other.holder = other.holder, loose.holder
-        change -= least_cost(world, world.orders[loose.slot], world.clock.now)
+        change -= least_cost(world.rules, world.orders[loose.slot], world.clock.now)
         change += _put_back(world, desk, loose, 2 * _ROUNDING - change, is_rescue)
         if change > _ROUNDING:
             _undo(world, desk)

@@ -85,7 +85,7 @@ def _pin_idle(world: DayWorld, board: Array, idle: Array) -> int:
         courier = world.couriers[world.roster[position]]
         if is_idle(courier):
             free_at = max(courier.expected_free_at, world.clock.now)
-            pin(world.network, board, count, courier, courier.place, free_at)
+            pin(world.network, board, count, courier.place, free_at, courier.off_at)
             idle[count] = world.roster[position]
             count += 1
     return count

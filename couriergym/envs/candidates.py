@@ -75,9 +75,8 @@ def columns(num_candidates: int) -> Columns:
 def pin_queue_end(world: DayWorld, board: Array, index: int) -> None:
     courier = world.couriers[index]
     free_at = max(courier.end_at, world.clock.now)
-    pin(world.network, board, courier.position, courier, courier.end_place, free_at)
-    if courier.num_stops + 2 > MAX_STOPS:
-        board[OFF_AT, courier.position] = -math.inf
+    off_at = courier.off_at if courier.num_stops + 2 <= MAX_STOPS else NONE
+    pin(world.network, board, courier.position, courier.end_place, free_at, off_at)
 
 
 @inlined

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from couriergym.world.city import CityKind, Network, grid_time, straight_time
-from couriergym.world.compiled import Array, Record, inlined, record
+from couriergym.world.compiled import Array, inlined, record
 
 # A board's rows. Its user fills `KEY`, by which couriers are ranked; infinity rules one out.
 X, Y, PLACE, FREE_AT, OFF_AT, RIDE, KEY = _ROWS = range(7)
@@ -17,13 +17,10 @@ def make_boards(count: int, shifts: int) -> Array:
 
 
 @inlined
-def pin(
-    network: Network, board: Array, column: int, courier: Record, place: int, free_at: int
-) -> None:
+def pin(network: Network, board: Array, column: int, place: int, free_at: int, off_at: int) -> None:
     """Show a courier as free to set off from `place` at `free_at`."""
     board[X, column], board[Y, column] = network.places[place].x, network.places[place].y
-    board[PLACE, column], board[FREE_AT, column] = place, free_at
-    board[OFF_AT, column] = courier.off_at
+    board[PLACE, column], board[FREE_AT, column], board[OFF_AT, column] = place, free_at, off_at
 
 
 @inlined

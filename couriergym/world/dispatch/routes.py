@@ -42,6 +42,12 @@ def delivery_time(rules: Record, order: Record, arrival: int) -> int:
 
 
 @inlined
+def least_cost(rules: Record, order: Record, arrival: int) -> float:
+    """The tip-weighted wait until that delivery."""
+    return order.weight * (delivery_time(rules, order, arrival) - order.placed_at)
+
+
+@inlined
 def is_on_shift(world: DayWorld, courier: Record) -> bool:
     return world.clock.now <= courier.off_at
 
