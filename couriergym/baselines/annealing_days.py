@@ -13,6 +13,7 @@ from couriergym.world.dispatch.routes import least_cost, walk
 from couriergym.world.dispatch.state import DayWorld
 
 _MARGIN = 1.05  # a queue is annealed if inserting costs at most this much of the cheapest
+_MOST_ANNEALED = 3
 
 
 class DayPlan(NamedTuple):
@@ -80,7 +81,7 @@ def fill_shortlist(plan: DayPlan, slot: int, shortlist: Array) -> int:
         added = least_added(plan, plan.roster[tried], slot, limit)
         keys[tried], limit = added if added < limit else math.inf, min(limit, _MARGIN * added)
         tried += 1
-    count = rank_columns(plan.board, tried, shortlist)
+    count = rank_columns(plan.board, tried, shortlist[:_MOST_ANNEALED])
     for rank in range(count):
         shortlist[rank].key = -math.inf if shortlist[rank].key <= limit else math.inf
     return count

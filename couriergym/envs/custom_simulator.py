@@ -31,7 +31,7 @@ def read_function(name: str, given: Any) -> Callable[[Any], Any] | None:
 
 
 class CustomSimulator(CourierSimulator):
-    uses_cores = False  # a user's function takes the whole batch
+    work_per_number = 0  # a user's function takes the whole batch
 
     def __init__(self, task: "CourierTask", num_worlds: int) -> None:
         self._built_in: Array | None = None  # the observations that the kernels write

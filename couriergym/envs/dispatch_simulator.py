@@ -129,6 +129,7 @@ class DispatchSimulator(Simulator):
 
     task: "DispatchTask"
     seat = "dispatcher"
+    work_per_number = 10
 
     def __init__(self, task: "DispatchTask", num_worlds: int) -> None:
         count, city = task.num_candidates, task.scenario.ground.city

@@ -63,7 +63,7 @@ class Simulator(ABC):
     """A finished world stands still, earning nothing, until it is restarted."""
 
     seat: str  # whose decisions the actions are
-    uses_cores = True  # whether a large batch may be stepped in several threads
+    work_per_number = 1  # observed, against a courier's seat; 0 keeps any batch in one thread
     # Steps on `buffers.actions`, unchecked, and returns how many worlds are finished. An
     # attribute, so that it can be compiled code with no Python in between.
     advance: Callable[[], int]
@@ -196,7 +196,7 @@ class Simulator(ABC):
         """Fix the kernels to this simulator's arrays."""
         unsigned = self.buffers.actions.reshape(-1).view(np.uint64)  # makes a negative one huge
         self._actions_exist = bind(_all_below, unsigned, np.uint64(self.num_actions))
-        work = self.num_agents * len(self.columns) if self.uses_cores else 0
+        work = self.num_agents * len(self.columns) * self.work_per_number
         shares = share_out(self.num_worlds, work)
         steppers = [self._stepper(worlds) for worlds in shares]
         self._shares = list(zip(shares, steppers, strict=True))

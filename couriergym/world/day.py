@@ -97,13 +97,13 @@ class Orders:
     hand_over: Floats = field(default_factory=lambda: np.zeros(0))
 
     def __post_init__(self) -> None:
+        check_number("the number of orders", len(self), 1, MAX_ORDERS, whole=True)
         for name, blank in (("address", ""), ("hand_over", np.nan)):
             if np.size(getattr(self, name)) == 0:
                 object.__setattr__(self, name, [blank] * len(self))
         times = {"placed_at": float, "ready_at": float, "promised_at": float}
         door = {"address": object, "hand_over": float}
         _freeze(self, ids=object, restaurant=np.int64, xy=float, tip=float, **times, **door)
-        check_number("the number of orders", len(self), 1, MAX_ORDERS, whole=True)
         _require(self, np.isfinite(self.xy).all(axis=1), "has no finite place")
         _require_within_the_day(self, *times)
         _require(self, np.diff(self.placed_at, prepend=0) >= 0, "is not in order of placed_at")
@@ -128,8 +128,8 @@ class Couriers:
     off_at: Floats
 
     def __post_init__(self) -> None:
-        _freeze(self, ids=object, xy=float, on_at=float, off_at=float)
         check_number("the number of shifts", len(self), 1, MAX_SHIFTS, whole=True)
+        _freeze(self, ids=object, xy=float, on_at=float, off_at=float)
         _require(self, np.isfinite(self.xy).all(axis=1), "has no finite place")
         _require_within_the_day(self, "on_at", "off_at")
         _require(self, self.off_at >= self.on_at, "goes off before coming on")
