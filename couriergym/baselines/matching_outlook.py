@@ -70,8 +70,9 @@ def has_time_left(world: DayWorld, courier: Record) -> bool:
 @inlined
 def nearness(world: DayWorld, time: float) -> float:
     """From 1, for a courier who needs no time to get there, towards 0."""
-    reach = (REACH_MINUTES * world.rules.units_per_minute) ** 2
-    return (reach / (reach + time * time)) ** 2
+    reach = REACH_MINUTES * world.rules.units_per_minute
+    root = reach * reach / (reach * reach + time * time)
+    return root * root  # numba's `**` is a loop
 
 
 @inlined
@@ -86,7 +87,9 @@ def remoteness(world: DayWorld, outlook: Record, place: int) -> float:
     for number in range(outlook.size):
         ride = travel_time(world.network, place, outlook.places[number])
         near += outlook.need[number] * nearness(world, ride)
-    return REACH_MINUTES * world.rules.units_per_minute * math.sqrt(max(0.0, near**-0.5 - 1))
+    return (
+        REACH_MINUTES * world.rules.units_per_minute * math.sqrt(max(0.0, 1 / math.sqrt(near) - 1))
+    )
 
 
 @inlined

@@ -59,11 +59,13 @@ def _run(days: Days, board: Array, idle: Array, nearest: Array, to_the_end: Arra
 
 @inlined
 def _assign(world: DayWorld, board: Array, idle: Array, nearest: Array) -> None:
-    rules, clock, slot, count = world.rules, world.clock, world.clock.first_open, NONE
-    while slot != NONE and clock.num_waiting > 0 and clock.num_idle > 0:
+    rules, clock, slot = world.rules, world.clock, world.clock.first_open
+    count, left = NONE, clock.num_idle  # couriers on the board, and those not yet taken
+    while slot != NONE and clock.num_waiting > 0 and left > 0:
         order = world.orders[slot]
         if order.status == OrderStatus.WAITING:
-            count = _pin_idle(world, board, idle) if count == NONE else count
+            if count == NONE:
+                count = left = _pin_idle(world, board, idle)
             measure_rides(world.network, board, count, order.restaurant)
             rides, keys, free_at, off_at = board[RIDE], board[KEY], board[FREE_AT], board[OFF_AT]
             for column in range(count):
@@ -74,7 +76,7 @@ def _assign(world: DayWorld, board: Array, idle: Array, nearest: Array) -> None:
                 delivered_at = delivery_time(rules, order, nearest[0].key)
                 if delivered_at - order.placed_at <= rules.longest_wait:
                     insert(world, idle[nearest[0].column], slot, 0, 0)
-                    free_at[nearest[0].column] = math.inf
+                    free_at[nearest[0].column], left = math.inf, left - 1
         slot = order.next
 
 
@@ -83,8 +85,8 @@ def _pin_idle(world: DayWorld, board: Array, idle: Array) -> int:
     count = 0
     for position in range(world.clock.num_on_roster):
         courier = world.couriers[world.roster[position]]
-        if is_idle(courier):
-            free_at = max(courier.expected_free_at, world.clock.now)
+        free_at = max(courier.expected_free_at, world.clock.now)
+        if is_idle(courier) and pick_up_time(world.rules, free_at, 0) <= courier.off_at:
             pin(world.network, board, count, courier.place, free_at, courier.off_at)
             idle[count] = world.roster[position]
             count += 1
