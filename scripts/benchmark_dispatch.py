@@ -25,7 +25,7 @@ from couriergym.world.day import Day
 
 DISPATCHERS = "nearest", "annealing", "matching", "matching-repositioning"
 SECONDS_PER_TRIAL = 0.5  # a quicker one is repeated for this long, and its best time kept
-DAY_OF_STEPS = 600
+DAY_OF_STEPS = 600  # one for each order of the default day
 LARGEST = {"num_orders": 100_000, "num_couriers": 5_000}
 SYNTHETIC_DAYS = {
     "town": {},
@@ -100,6 +100,7 @@ def main() -> None:
     parser.add_argument("instances", type=Path, help="the folder of Grubhub instances")
     parser.add_argument("--out", type=Path, default=Path("results"))
     arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
     fleet(4, 1)()
     fleets = {
         f"annealing, GridFleet-v0, {couriers:,} couriers": fleet(couriers, 1_000 // couriers)

@@ -7,7 +7,7 @@ import numba
 
 from couriergym.world.compiled import Array, Record, compiled, inlined
 from couriergym.world.dispatch import insertions, routes
-from couriergym.world.dispatch.board import KEY, rank_columns
+from couriergym.world.dispatch.board import FREE_AT, KEY, RIDE, measure_rides, pin, rank_columns
 from couriergym.world.dispatch.insertions import FREE_ENDING, cheapest_insertion
 from couriergym.world.dispatch.routes import least_cost, walk
 from couriergym.world.dispatch.state import DayWorld
@@ -19,7 +19,7 @@ _MOST_ANNEALED = 3
 class DayPlan(NamedTuple):
     world: DayWorld
     visits: Array  # VISIT[shifts, MAX_STOPS + 1]: each queue's walk
-    board: Array
+    board: Array  # where queues start
     couriers: Array
     roster: Array
     route: Array
@@ -61,8 +61,9 @@ def set_route(plan: DayPlan, index: int, stops: Array, count: int) -> None:
 
 @compiled
 def walk_queue(plan: DayPlan, index: int) -> None:
-    courier = plan.couriers[index]
-    walk(plan.world, courier, courier.stops, courier.num_stops, plan.visits[index])
+    world, courier, start = plan.world, plan.couriers[index], plan.visits[index, 0]
+    walk(world, courier, courier.stops, courier.num_stops, plan.visits[index])
+    pin(world.network, plan.board, courier.position, start.place, start.leaves_at, courier.off_at)
 
 
 @inlined
@@ -75,13 +76,19 @@ def least_added(plan: DayPlan, index: int, slot: int, limit: float) -> float:
 @inlined
 def fill_shortlist(plan: DayPlan, slot: int, shortlist: Array) -> int:
     """The cheapest insertions. They have no bound, as reordering a queue may save any amount."""
-    world, keys, limit, tried = plan.world, plan.board[KEY], math.inf, 0
-    unbeatable = _MARGIN * least_cost(world.rules, world.orders[slot], world.clock.now)
-    while tried < len(plan.roster) and limit > unbeatable:
-        added = least_added(plan, plan.roster[tried], slot, limit)
-        keys[tried], limit = added if added < limit else math.inf, min(limit, _MARGIN * added)
-        tried += 1
-    count = rank_columns(plan.board, tried, shortlist[:_MOST_ANNEALED])
+    world, order, size = plan.world, plan.world.orders[slot], len(plan.roster)
+    measure_rides(world.network, plan.board, size, order.restaurant)
+    rides, free_at, keys = plan.board[RIDE], plan.board[FREE_AT], plan.board[KEY]
+    unbeatable = _MARGIN * least_cost(world.rules, order, world.clock.now)
+    limit, column = math.inf, 0
+    while column < size and limit > unbeatable:
+        keys[column] = math.inf
+        if least_cost(world.rules, order, int(free_at[column] + rides[column])) < limit:
+            added = least_added(plan, plan.roster[column], slot, limit)
+            if added < limit:
+                keys[column], limit = added, min(limit, _MARGIN * added)
+        column += 1
+    count = rank_columns(plan.board, column, shortlist[:_MOST_ANNEALED])
     for rank in range(count):
         shortlist[rank].key = -math.inf if shortlist[rank].key <= limit else math.inf
     return count

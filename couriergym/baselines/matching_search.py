@@ -36,7 +36,8 @@ _ROUNDING = 1e-3
 @compiled
 def replan(world: DayWorld, desk: Desk) -> None:
     search = desk.search[0]
-    num_waiting = _list_movable(world, desk)
+    num_waiting = world.clock.num_waiting
+    _list_movable(world, desk)
     if search.num_urgent == 0:
         return
     search.random = np.uint64(world.clock.now)
@@ -47,8 +48,10 @@ def replan(world: DayWorld, desk: Desk) -> None:
 
     search.work = 0
     for number in range(num_waiting - 1, -1, -1):  # older ones have been tried before
-        if search.work < most_work:
-            _move(world, desk, desk.movable[number], 0, np.False_)
+        slot = desk.movable[number]
+        is_new = world.orders[slot].placed_at > world.clock.now - world.rules.tick
+        if is_new or search.work < most_work:
+            _move(world, desk, slot, 0, np.False_)
 
     search.work = 0
     for number in range(MOVES_PER_URGENT_ORDER * effort):
@@ -76,9 +79,9 @@ def _below(search: Record, count: int) -> int:
 
 
 @inlined
-def _list_movable(world: DayWorld, desk: Desk) -> int:
+def _list_movable(world: DayWorld, desk: Desk) -> None:
     """Waiting orders, then those of couriers about to set off or running late, then the rest."""
-    search, count, num_waiting = desk.search[0], 0, 0
+    search, count = desk.search[0], 0
     for group in range(3):
         slot = world.clock.first_open
         while slot != NONE:
@@ -86,12 +89,9 @@ def _list_movable(world: DayWorld, desk: Desk) -> int:
                 desk.movable[count] = slot
                 count += 1
             slot = world.orders[slot].next
-        if group == 0:
-            num_waiting = count
-        elif group == 1:
+        if group == 1:
             search.num_urgent = count
     search.num_movable = count
-    return num_waiting
 
 
 @inlined
@@ -118,10 +118,9 @@ def _copy_queues(world: DayWorld, desk: Desk, num_waiting: int) -> None:
             if stop & 1:
                 _note(world, desk, stop >> 1, position)
         measure(world, desk, draft)
-        free_at = max(courier.expected_free_at, world.clock.now)
-        pin(world.network, desk.boards[0], position, courier.place, free_at, courier.off_at)
-        free_at = max(courier.end_at, world.clock.now)
-        pin(world.network, desk.boards[1], position, courier.end_place, free_at, courier.off_at)
+        for end in range(2):
+            visit, board = desk.visits[position, end * draft.num_stops], desk.boards[end]
+            pin(world.network, board, position, visit.place, visit.leaves_at, courier.off_at)
 
 
 @inlined
@@ -139,7 +138,10 @@ def _cost_of_losing(world: DayWorld, slot: int) -> float:
 
 @compiled
 def _move(world: DayWorld, desk: Desk, slot: int, rivals: int, is_rescue: np.bool_) -> None:
-    """Take the order out, with some from `rivals` drafts, and put all back. Undo it if worse."""
+    """Take the order out, with some from `rivals` drafts, and put all back. Undo it if worse.
+
+    A rescue counts its attempts in `rivals`, which takes it through the whole shortlist.
+    """
     search, note = desk.search[0], desk.notes[slot]
     search.num_loose = search.num_saved = 0
     change = -_cost_of_losing(world, slot) if note.holder == NONE else 0.0
@@ -151,7 +153,7 @@ def _move(world: DayWorld, desk: Desk, slot: int, rivals: int, is_rescue: np.boo
         if position != NONE:
             change += _take_from(world, desk, position)
         rank = int(uniform(search) ** 2 * note.num_listed)
-        if is_rescue and number == 0:  # its attempts go through the whole shortlist
+        if is_rescue and number == 0:
             rank = (rivals - 1) % max(1, note.num_listed)
         position = desk.shortlists[slot, rank].draft
     for number in range(search.num_loose):  # counted now, so that a hopeless move ends early

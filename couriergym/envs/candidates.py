@@ -119,7 +119,7 @@ def _key(until_pick_up: float, ride: float, until_off: float) -> float:
 
 
 @inlined
-def least_cost(listed: Array, work_price: float) -> float:
+def cheapest_cost(listed: Array, work_price: float) -> float:
     least = math.inf
     for rank in range(len(listed)):
         if listed[rank].courier != NONE:
@@ -150,7 +150,7 @@ def observe(world: DayWorld, listed: Array, row: Array, mask: Array) -> None:
     row[3], row[4] = _scaled(world, order.promised_at - now), _scaled(world, order.trip)
     row[5] = min(order.weight - 1, _CAP)
     row[6] = _scaled(world, order.weight * (order.expected_at - least))
-    cheapest = least_cost(listed, 0.0)
+    cheapest = cheapest_cost(listed, 0.0)
     row[7] = _scaled(world, cheapest - order.weight * (least - order.placed_at))
     clock, tally, working = world.clock, world.tally, max(1, world.clock.num_on_roster)
     row[8], row[9] = clock.num_idle / working, min(clock.num_waiting / working, _CAP)

@@ -8,7 +8,7 @@ import numpy as np
 from couriergym.envs import candidates
 from couriergym.envs.candidates import (
     CANDIDATE,
-    least_cost,
+    cheapest_cost,
     list_candidates,
     observe,
     pin_queue_end,
@@ -41,7 +41,7 @@ _WORK_DEPOSIT = 0.3
 @inlined
 def _decide(world: DayWorld, board: Array, listed: Array, action: int) -> None:
     slot, postpone = world.clock.in_hand, len(listed)
-    if slot == NONE or world.orders[slot].status != OrderStatus.WAITING:
+    if slot == NONE or world.clock.wakes_every_tick:  # a planner's changes outdate the list
         world.tally.forbidden += action != postpone
         return
     order = world.orders[slot]
@@ -56,9 +56,8 @@ def _decide(world: DayWorld, board: Array, listed: Array, action: int) -> None:
         lose(world, slot)
     else:
         world.tally.forbidden += action != postpone
-        if not world.clock.wakes_every_tick:
-            cost = int(least_cost(listed, _WORK_DEPOSIT) / order.weight)
-            expect(world, order, world.clock.now + world.rules.tick + cost)
+        cost = int(cheapest_cost(listed, _WORK_DEPOSIT) / order.weight)
+        expect(world, order, world.clock.now + world.rules.tick + cost)
 
 
 @inlined

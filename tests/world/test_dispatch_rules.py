@@ -203,6 +203,8 @@ def test_ddqn_learns_to_dispatch_better_than_nearest(tmp_path):
         ({"columns": {"tip": "Tip"}}, "does not apply to a built-in"),
         ({"scenario": "streets", "metres_per_minute": 9}, "set max_speed_kmh"),
         ({"scenario": "grid", "tick_seconds": 90}, "multiple of"),
+        ({"num_orders": 10**9}, "num_orders must be"),
+        ({"num_couriers": 10**9}, "num_couriers must be"),
         ({"capacity": 0}, "capacity must be"),
         ({"num_candidates": 0}, "num_candidates must be"),
         ({"reward": "profit"}, "unknown reward"),
@@ -211,6 +213,15 @@ def test_ddqn_learns_to_dispatch_better_than_nearest(tmp_path):
 def test_a_bad_setting_names_its_cause(chosen, cause):
     with pytest.raises(InputError, match=cause):
         make_task("Dispatch-v0", **chosen)
+
+
+def test_sizes_past_the_limits_are_refused_before_anything_is_built():
+    with pytest.raises(InputError, match="number of orders"):
+        Orders(range(10**12), *[[]] * 6)
+    with pytest.raises(InputError, match="number of shifts"):
+        Couriers(range(10**12), *[[]] * 3)
+    with pytest.raises(InputError, match="lower num_envs"):
+        gym.make_vec("couriergym/Dispatch-v0", 100_000)
 
 
 @pytest.mark.parametrize(("policy", "env_id"), [("rule", "Dispatch-v0"), ("nearest", "Grid-v0")])
