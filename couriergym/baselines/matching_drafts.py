@@ -118,7 +118,7 @@ def make_shortlist(world: DayWorld, desk: Desk, slot: int) -> None:
     measure_rides(world.network, there, count, order.restaurant)
     rides, free_at, off_at, keys = here[RIDE], here[FREE_AT], here[OFF_AT], here[KEY]
     later_rides, end_at, ready_at = there[RIDE], there[FREE_AT], order.expected_ready_at
-    spare = order.placed_at + rules.longest_wait - delivery_time(rules, order, 0)
+    spare = order.deadline - delivery_time(rules, order, 0)
     latest = pick_up_time(rules, 0, ready_at) + spare
     for column in range(count):
         ride, later_ride = rides[column], later_rides[column]

@@ -73,8 +73,7 @@ def _assign(world: DayWorld, board: Array, idle: Array, nearest: Array) -> None:
                 time = pick_up_time(rules, arrival, order.expected_ready_at)
                 keys[column] = arrival if time <= off_at[column] else math.inf
             if rank_columns(board, count, nearest):
-                delivered_at = delivery_time(rules, order, nearest[0].key)
-                if delivered_at - order.placed_at <= rules.longest_wait:
+                if delivery_time(rules, order, nearest[0].key) <= order.deadline:
                     insert(world, idle[nearest[0].column], slot, 0, 0)
                     free_at[nearest[0].column], left = math.inf, left - 1
         slot = order.next

@@ -143,7 +143,8 @@ def check_deliveries(day, outcome, is_certain):
     if is_certain:
         assert not (outcome.delivered_at - orders.placed_at > terms.max_click_to_door + 1e-6).any()
     for person in set(shifts.ids):
-        carried = done & (shifts.ids[outcome.courier] == person)
+        takes_time = outcome.delivered_at > outcome.picked_up_at
+        carried = takes_time & (shifts.ids[outcome.courier] == person)
         picks, drops = outcome.picked_up_at[carried], outcome.delivered_at[carried]
         together = (picks[:, None] >= picks) & (picks[:, None] < drops)
         assert (together.sum(axis=1) <= terms.capacity).all()

@@ -1,7 +1,6 @@
 """Puts a `Day` into one world of a batch, and reads its `Outcome` back."""
 
 import dataclasses
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -106,6 +105,7 @@ def load_orders(
         "ready_at": units(ready_at),
         "expected_ready_at": units(placed.expected_ready_at),
         "promised_at": units(given.promised_at),
+        "deadline": placed.whole_units(given.placed_at + placed.day.terms.max_click_to_door),
         "hand_over": units(placed.day.hand_over),
         "expected_hand_over": units(placed.expected_hand_over),
         "slowness": slowness,
@@ -130,7 +130,7 @@ def _load_rules(rules: np.void, placed: PlacedDay, conditions: Conditions) -> No
         "units_per_minute": MINUTE / unit,
         "speed": terms.metres_per_minute * unit / MINUTE,
         "pick_up_service": placed.units(terms.pick_up_service),
-        "longest_wait": math.floor(terms.max_click_to_door / unit + 1e-6),
+        "longest_wait": placed.whole_units(terms.max_click_to_door),
         "lost_wait": placed.units(terms.max_click_to_door + LOST_EXTRA_MINUTES * MINUTE),
         "capacity": terms.capacity,
         "num_shifts": len(placed.starts),
@@ -158,7 +158,7 @@ def _load_couriers(slots: Array, placed: PlacedDay) -> None:
         following = np.flatnonzero(couriers["earlier"] != NONE)
         couriers["later"][couriers["earlier"][following]] = following
     couriers["on_at"] = placed.units(shifts.on_at[rows])
-    couriers["off_at"] = np.floor(shifts.off_at[rows] / placed.unit + 1e-6)
+    couriers["off_at"] = placed.whole_units(shifts.off_at[rows])
 
 
 def read_outcome(days: Days, index: int, placed: PlacedDay) -> tuple[Day, Outcome, Array]:

@@ -39,6 +39,10 @@ class PlacedDay:
         """Rounded up, so that nothing is known or ready early."""
         return np.ceil(np.asarray(seconds) / self.unit - 1e-6)
 
+    def whole_units(self, seconds: ArrayLike) -> Array:
+        """Rounded down, so that no limit is passed."""
+        return np.floor(np.asarray(seconds) / self.unit + 1e-6)
+
     def __deepcopy__(self, memo: dict[int, object]) -> "PlacedDay":
         return self
 

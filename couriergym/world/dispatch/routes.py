@@ -87,7 +87,7 @@ def leave_stop(world: DayWorld, stop: int, time: int, place: int, kitchen: int) 
 def last_leaving(rules: Record, courier: Record, order: Record, stop: int) -> int:
     """A stop left after this is late."""
     if stop & 1:
-        return after(order.placed_at + rules.longest_wait, order.expected_hand_over)
+        return after(order.deadline, order.expected_hand_over)
     return after(courier.off_at, rules.pick_up_service)
 
 

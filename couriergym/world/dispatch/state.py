@@ -70,6 +70,7 @@ ORDER = record(
     state.ORDER,  # OFFERED means in a queue; every slot from `tally.placed` on is hidden
     weight=np.float64,  # 1 + tip / tip_scale
     promised_at=np.int64,
+    deadline=np.int64,  # `placed_at` is rounded up, so this may be short of `longest_wait` after it
     ready_at=np.int64,  # hidden
     expected_ready_at=np.int64,
     hand_over=np.int32,  # hidden: the service at the door

@@ -125,7 +125,7 @@ def _age_orders(world: DayWorld) -> None:
             )
         if order.status == OrderStatus.WAITING:
             clock.num_waiting += 1
-            if delivery_time(rules, order, clock.now) - order.placed_at > rules.longest_wait:
+            if delivery_time(rules, order, clock.now) > order.deadline:
                 lose(world, slot)
         if order.status != OrderStatus.GONE and order.status != OrderStatus.ON_BOARD:
             keep_open(world, slot)
