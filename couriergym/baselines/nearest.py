@@ -30,7 +30,7 @@ class Nearest(Planner):
     def start(self, simulator: Simulator, seed: int) -> None:
         super().start(simulator, seed)
         days = self.simulator.days
-        self._to_the_end = days.clocks["finished"][:1].copy()
+        self._to_the_end = np.zeros(1, bool)
         board, idle = make_boards(1, days.rosters.shape[1])[0], days.rosters[0].copy()
         self._run = bind(_run, days, board, idle, np.zeros(1, RANKED), self._to_the_end)
 
