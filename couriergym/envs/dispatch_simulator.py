@@ -105,17 +105,15 @@ def _step(
         world = day_at(days, index)
         clock, tally, rules = world.clock, world.tally, world.rules
         began = clock.now
-        if not starting:
+        if not (starting or buffers.terminated[index]):
             _decide(world, boards[index], listed[index], buffers.actions[index, 0])
         _find_next_order(world, boards[index], listed[index], ranked[index])
         if starting:
             buffers.terminated[index] = False  # even a day with nothing to decide takes one step
         else:
             earned = -(tally.delay if pays_delay else tally.wait) / rules.units_per_minute
-            earned -= FORBIDDEN_MINUTES * tally.forbidden * (not buffers.terminated[index])
-            paid = tally.reward
-            tally.reward = paid if buffers.terminated[index] else earned
-            buffers.rewards[index, 0] = tally.reward - paid
+            earned -= FORBIDDEN_MINUTES * tally.forbidden
+            buffers.rewards[index, 0], tally.reward = earned - tally.reward, earned
             buffers.elapsed[index] = (clock.now - began) * rules.ticks_per_unit
             buffers.terminated[index] = clock.finished
             finished += clock.finished

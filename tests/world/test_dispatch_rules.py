@@ -115,6 +115,18 @@ def test_a_forbidden_action_postpones_at_a_cost():
     assert play(scenario, 3, FIRST)[0] == play(scenario, POSTPONE, FIRST)[0] - 1
 
 
+def test_a_finished_day_stands_still_while_its_batch_plays_on():
+    short, long = day([(0, 100, 0, 0, 0)]), day([(0, 100, n, n, 0) for n in (0, 60, 120)])
+    simulator = make_task("Dispatch-v0", scenario=[short, long]).simulator(2)
+    simulator.reset(0)
+    assert simulator.step([FIRST, FIRST]) == 1
+    earned = simulator.scores()["return"][0]
+    while simulator.step([FIRST, FIRST]) < 2:
+        assert simulator.buffers.rewards[0] == 0
+    scores = simulator.scores()
+    assert scores["forbidden_actions"].tolist() == [0, 0] and scores["return"][0] == earned
+
+
 def test_candidates_rank_by_pick_up_time_and_then_by_ride():
     couriers = [(-2000, 0, 600), (500, 0, 600), (-100, 0, 600), (0, 0, 5)]
     env = gym.make("couriergym/Dispatch-v0", scenario=day([(0, 100, 0, 10, 0)], couriers))
