@@ -41,6 +41,16 @@ def stumble(simulator, steps, seed=0):
         yield simulator.step(np.where(generator.random(actions.shape) < 0.1, mistakes, actions))
 
 
+def test_places_can_be_subtracted():
+    def moved(step):
+        assert (step.after.orders["customer"] - 100 < 0).all()
+        return step.after.couriers["place"] - step.before.couriers["place"]
+
+    env = gymnasium.make("couriergym/Grid-v0", size=3, reward_function=moved)
+    env.reset(seed=0, options={"orders": [], "couriers": [(1, 1)]})
+    assert [env.step(move)[1] for move in (Action.WEST, Action.NORTH, Action.EAST)] == [-1, -3, 1]
+
+
 WORLDS = [
     ("Grid-v0", {"size": 3}),
     ("GridFleet-v0", {"size": 3}),

@@ -14,13 +14,22 @@ from couriergym.envs.rule import Rule
 from couriergym.envs.simulator import Buffers
 from couriergym.errors import InputError
 from couriergym.plugins import is_reference, load_reference
-from couriergym.world.compiled import Array
+from couriergym.world.compiled import Array, record
+from couriergym.world.state import COURIER, ORDER
 
 if TYPE_CHECKING:
     from couriergym.envs.courier_tasks import CourierTask
 
 _UNBOUNDED = (-np.inf, np.inf)
 _SAMPLE_COURIERS, _SAMPLE_STEPS, _SAMPLE_CHANCE = 32, 200, 0.1
+
+
+def _signed(kind: np.dtype[np.void]) -> np.dtype[np.void]:
+    """Places are unsigned for speed, and would wrap round when a user subtracts them."""
+    return record(**{n: np.int32 if kind[n] == np.uint32 else kind[n] for n in kind.names or ()})
+
+
+_COURIER, _ORDER = _signed(COURIER), _signed(ORDER)
 
 
 def read_function(name: str, given: Any) -> Callable[[Any], Any] | None:
@@ -145,7 +154,7 @@ class CustomSimulator(CourierSimulator):
     def _state(self, protect: Callable[[Array], Array]) -> State:
         worlds = self.worlds
         seen = self.buffers.observations if self._built_in is None else self._built_in
-        arrays = worlds.clocks["now"], worlds.couriers, worlds.orders
+        arrays = worlds.clocks["now"], worlds.couriers.view(_COURIER), worlds.orders.view(_ORDER)
         return State(self._positions, protect(seen), self.setting, *map(protect, arrays))
 
 
