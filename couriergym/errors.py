@@ -3,7 +3,7 @@
 import difflib
 import math
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 
@@ -43,6 +43,13 @@ def check_choice(kind: str, value: Any, choices: Iterable[str]) -> str:
     close = difflib.get_close_matches(str(value), choices, n=1)
     hint = f" (did you mean {close[0]!r}?)" if close else ""
     raise InputError(f"unknown {kind} {value!r}{hint}; choose from {', '.join(choices)}")
+
+
+def check_mapping(name: str, value: Any) -> Mapping[str, Any]:
+    """Return `value` if it maps names to values; None counts as empty."""
+    if not isinstance(value, Mapping | None):
+        raise InputError(f"{name} must map names to values, not {value!r:.80}")
+    return value or {}
 
 
 def check_flag(name: str, value: Any) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from couriergym.envs.cores import share_out, side_by_side
-from couriergym.errors import InputError, check_number
+from couriergym.errors import InputError, check_mapping, check_number
 from couriergym.world.compiled import Array, bind, kernel
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ class Simulator(ABC):
         if seed is None and not self.started:
             seed = int(np.random.default_rng().integers(1 << 62))
         seeds = None if seed is None else self.seeds(seed)
-        self._use_options(options or {})
+        self._use_options(check_mapping("options", options))
         self.reset_some(np.ones(self.num_worlds, bool), seeds)
         self.started = True
 
@@ -170,10 +170,11 @@ class Simulator(ABC):
     def seeds(self, seed: int | Sequence[int]) -> Array:
         """One for each world."""
         largest = (1 << 64) - MAX_WORLDS
-        if np.ndim(seed) == 0:
+        given = np.array(seed, object)
+        if given.ndim == 0:
             first = check_number("seed", seed, 0, largest, whole=True)
             return np.uint64(first) + np.arange(self.num_worlds, dtype=np.uint64)
-        seeds = [check_number("seed", each, 0, largest, whole=True) for each in np.ravel(seed)]
+        seeds = [check_number("seed", each, 0, largest, whole=True) for each in given]
         if len(seeds) != self.num_worlds:
             raise InputError(f"expected one seed or {self.num_worlds}, not {len(seeds)}")
         return np.array(seeds, np.uint64)

@@ -8,7 +8,7 @@ from typing import Any
 
 from couriergym.envs.registry import NAMESPACE, TASK_MAKERS
 from couriergym.envs.simulator import Simulator
-from couriergym.errors import InputError, check_choice
+from couriergym.errors import InputError, check_choice, check_mapping
 from couriergym.world.compiled import Array
 
 
@@ -85,10 +85,9 @@ def make_task(env_id: str, /, **settings: Any) -> Task:
 
 
 def as_task(env: str | Task, settings: Mapping[str, Any] | None) -> Task:
-    if not isinstance(settings, Mapping | None):
-        raise InputError(f"settings must map names to values, not {settings!r:.80}")
+    settings = check_mapping("settings", settings)
     if not isinstance(env, Task):
-        return make_task(env, **(settings or {}))
+        return make_task(env, **settings)
     if settings:
         raise InputError("a task already has its settings; give them to make_task")
     return env

@@ -1,5 +1,6 @@
 """The Gymnasium vector view: many worlds stepped by one compiled call."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from couriergym.envs.view import GymnasiumView, box, joint_action_space, joint_columns, joint_masks
-from couriergym.errors import InputError, check_choice
+from couriergym.errors import InputError, check_choice, check_mapping
 from couriergym.world.compiled import Array
 
 
@@ -39,11 +40,11 @@ class NativeVectorEnv(GymnasiumView, VectorEnv[Array, Array, Array]):
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """`seed` may list one for each environment, with None for those that keep their own."""
-        simulator, which = self.simulator, self._read_reset_mask(options or {})
-        if which is None and np.ndim(seed) == 0:
+        simulator, which = self.simulator, self._read_reset_mask(check_mapping("options", options))
+        given = np.array(seed, object)
+        if which is None and given.ndim == 0:
             self._reset_seeded(seed, options)
             return self._resume()
-        given = np.array(seed, object)
         seeded = np.not_equal(given, np.array(None))
         seeds = simulator.seeds(np.where(seeded, given, 0).tolist())
         if which is None:
@@ -55,7 +56,7 @@ class NativeVectorEnv(GymnasiumView, VectorEnv[Array, Array, Array]):
             simulator.reset_some(which & seeded, seeds)
         return self._resume()
 
-    def _read_reset_mask(self, options: dict[str, Any]) -> Array | None:
+    def _read_reset_mask(self, options: Mapping[str, Any]) -> Array | None:
         if "reset_mask" not in options:
             return None
         which = np.asarray(options["reset_mask"])

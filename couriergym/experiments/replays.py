@@ -12,7 +12,7 @@ from couriergym.envs.dispatch_task import DispatchTask
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import make_task
-from couriergym.errors import InputError
+from couriergym.errors import InputError, check_mapping
 from couriergym.experiments.evaluation import Keeper, check_episodes, check_seed, play_batches
 from couriergym.experiments.policies import name_policies, tried_policy
 from couriergym.experiments.statistics import estimate
@@ -67,9 +67,10 @@ def replay(
     """
     if out is not None:
         files.require_unused(out)
-    if "scenario" in (settings or {}):
+    settings = check_mapping("settings", settings)
+    if "scenario" in settings:
         raise InputError("the scenario is given twice; leave it out of the settings")
-    task = make_task("Dispatch-v0", scenario=scenario, **(settings or {}))
+    task = make_task("Dispatch-v0", scenario=scenario, **settings)
     assert isinstance(task, DispatchTask)
     count = check_episodes((task.scenario.num_days or 1) if days is None else days, task, "days")
     seed, ((name, _),) = check_seed(seed), name_policies([policy])

@@ -45,7 +45,7 @@ def test_seeds_and_reset_masks_combine_as_in_gymnasiums_own_vector_env(env_id):
         assert native.step(actions)[0].tolist() == looped.step(actions)[0].tolist()
 
 
-@pytest.mark.parametrize("seed", [[1, 2], [1, "x", None], [1, -1, 2], 1.5])
+@pytest.mark.parametrize("seed", [[1, 2], [1, "x", None], [1, -1, 2], 1.5, [[1]] * 3, [1, [2], 3]])
 def test_bad_seeds_change_nothing(seed):
     env = gym.make_vec("couriergym/Grid-v0", 3)
     env.reset(seed=0)
@@ -53,6 +53,14 @@ def test_bad_seeds_change_nothing(seed):
     with pytest.raises(InputError, match="seed"):
         env.reset(seed=seed)
     assert env.get_state()._contents == state
+
+
+def test_options_and_settings_must_be_mappings():
+    for env in gym.make("couriergym/Grid-v0"), gym.make_vec("couriergym/Grid-v0", 2):
+        with pytest.raises(InputError, match="options must map"):
+            env.reset(options=["orders", "reset_mask"])
+    with pytest.raises(InputError, match="settings must map"):
+        couriergym.replay("nearest", "town", ["num_orders"])
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
