@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from couriergym.cli.arguments import Commands, add_columns, add_command, add_seed, read_columns
-from couriergym.errors import InputError
-from couriergym.paths import user_path
 
 
 def add_steps(commands: Commands, name: str, summary: str) -> Commands:
@@ -59,9 +57,7 @@ def add_prediction(
     def run(arguments: Namespace) -> None:
         from couriergym.data import files
 
-        out = arguments.out and user_path(arguments.out)
-        if out and out.exists():
-            raise InputError(f"{out} already exists; choose another file, or remove it")
+        out = arguments.out and files.require_new_file(arguments.out, ".csv")
         table = predict(arguments)
         if out:
             out.parent.mkdir(parents=True, exist_ok=True)

@@ -192,6 +192,8 @@ def test_the_commands_lose_nothing_and_name_what_is_wrong(fitted, log, tmp_path,
     (damaged / "model.json").write_text(json.dumps(saved))
     for words, cause in (
         (predict, "already exists"),
+        ([*predict[:-1], tmp_path / "out.xlsx"], "must end in .csv"),
+        ([*predict[:-1], out / "inside.csv"], "cannot be written"),
         (["handover", "fit", log, "--out", model], "already holds"),
         (["handover", "fit", log, "--out", tmp_path / "a"], "needs address"),
         (["handover", "fit", short, "--out", tmp_path / "a"], "too little data"),
