@@ -60,12 +60,6 @@ class Terms:
         object.__setattr__(self, "capacity", capacity)
         check_flag("one_restaurant_bundles", self.one_restaurant_bundles)
 
-    def straight_seconds(self, from_xy: Floats, to_xy: Floats) -> Floats:
-        """Travel times on the open plane."""
-        metres = np.sqrt(np.square(to_xy - from_xy).sum(axis=-1))
-        steps = metres / (self.metres_per_minute * self.time_step / MINUTE)
-        return np.asarray(np.ceil(steps) * self.time_step)
-
 
 @dataclass(frozen=True, eq=False)
 class Restaurants:

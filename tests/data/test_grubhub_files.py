@@ -71,7 +71,8 @@ def folder(tmp_path):
 
 
 def trips(day):
-    return day.terms.straight_seconds(day.restaurants.xy[day.orders.restaurant], day.orders.xy)
+    metres = np.linalg.norm(day.restaurants.xy[day.orders.restaurant] - day.orders.xy, axis=1)
+    return np.ceil(metres / day.terms.metres_per_minute) * 60
 
 
 def test_an_instance_is_read_in_seconds_and_sorted(folder):
