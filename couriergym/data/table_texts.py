@@ -35,11 +35,13 @@ def as_text(cells: pd.Series) -> pa.Array:
     if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         return pc.ascii_trim_whitespace(texts)
     distinct = texts.dictionary_encode()
-    seen = [_as_seen(text) for text in distinct.dictionary.to_pylist()]
+    seen = [as_seen(text) for text in distinct.dictionary.to_pylist()]
     return pa.array(seen, texts.type).take(distinct.indices)
 
 
-def _as_seen(text: str) -> str:
+def as_seen(text: str) -> str:
+    if text.isascii():
+        return text.strip()
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", _ODD_SPACE.sub(" ", text))).strip()
 
 

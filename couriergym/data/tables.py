@@ -38,7 +38,7 @@ from couriergym.errors import InputError
 from couriergym.paths import user_path
 
 NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
-LARGEST_NUMBER = 1e30  # so that no sum or product overflows
+LARGEST_NUMBER = 1e30  # so that no sum or product overflows, and it fits 32 bits
 NO_TIME = (*NO_NUMBER, "nat", "-")
 
 

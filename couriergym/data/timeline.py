@@ -14,11 +14,11 @@ import pandas as pd
 from couriergym.data.table_times import AmbiguousDates, Kind, Times, times_from_stamps
 from couriergym.data.tables import Table
 from couriergym.data.undated_times import (
-    SPREADSHEET_DAYS_TO_1970,
     UNITS,
     are_spreadsheet_days,
     first_moment,
     nearest_day,
+    seconds_since_1970,
     unlikely_minutes,
 )
 from couriergym.errors import InputError, check_choice, check_flag
@@ -137,7 +137,7 @@ class _Reading:
         unit = "days" if set(names) <= set(DATE_COLUMNS.values()) else self.options.time_unit
         if numbers and are_spreadsheet_days(np.concatenate(list(numbers.values())), unit):
             for name, days in numbers.items():
-                self._update(name, "timestamp", np.round((days - SPREADSHEET_DAYS_TO_1970) * DAY))
+                self._update(name, "timestamp", seconds_since_1970(days))
 
     def _update(self, name: str, kind: Kind, values: Floats) -> None:
         self.times[name] = replace(self.times[name], kind=kind, values=values)

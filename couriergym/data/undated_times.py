@@ -10,7 +10,7 @@ from couriergym.world.day import DAY, HOUR, MINUTE
 from couriergym.world.streets import Floats
 
 UNITS = {"seconds": 1.0, "minutes": MINUTE, "hours": HOUR, "days": DAY}
-SPREADSHEET_DAYS_TO_1970, SPREADSHEET_DAYS_TO_2100 = 25_569, 73_051
+_DAYS_TO_1970, _DAYS_TO_2100 = 25_569, 73_051  # as spreadsheets count
 NIGHT_LULL = 3 * HOUR
 LONGEST_USUAL_STAGE_MINUTES = 120
 ENOUGH_TO_TELL = 20  # so many numbers of minutes would hardly all end in 00 to 59
@@ -38,12 +38,16 @@ def first_moment(starts: Floats, lengths: Floats) -> float:
 def are_spreadsheet_days(numbers: Floats, unit: str | None) -> bool:
     """With no `unit`, only long fractions that come to whole seconds show it: 45502.7291666667."""
     days = numbers[~np.isnan(numbers)]
-    if days.min() <= SPREADSHEET_DAYS_TO_1970 or days.max() >= SPREADSHEET_DAYS_TO_2100:
+    if not (len(days) and _DAYS_TO_1970 < days.min() <= days.max() < _DAYS_TO_2100):
         return False
     if unit is not None:
         return unit == "days"
     whole_seconds = np.abs(days * DAY - np.round(days * DAY)) < 0.005
     return bool(whole_seconds.all() and (days != days.round(3)).any())
+
+
+def seconds_since_1970(spreadsheet_days: Floats) -> Floats:
+    return np.round((spreadsheet_days - _DAYS_TO_1970) * DAY)
 
 
 def unlikely_minutes(columns: Mapping[str, Floats]) -> str | None:

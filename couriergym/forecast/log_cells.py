@@ -10,13 +10,11 @@ import numpy as np
 import pandas as pd
 
 from couriergym.data.table_numbers import CURRENCY_SIGN, are_numbers
-from couriergym.data.tables import NO_NUMBER, Table
+from couriergym.data.tables import LARGEST_NUMBER, NO_NUMBER, Table
 from couriergym.forecast.columns import COLUMNS
-from couriergym.world.streets import Floats
+from couriergym.world.streets import FARTHEST_METRES, Floats
 
 MOSTLY = 0.9
-LARGEST = 1e30  # trees work in 32 bits
-FARTHEST = 1e9  # metres
 WEEKDAYS = {
     name.lower(): number
     for names in (calendar.day_name, calendar.day_abbr, "01234567")
@@ -39,10 +37,10 @@ def read_cells(table: Table, name: str, is_named: bool, notes: list[str]) -> Any
         return np.full(len(table), np.nan)
     if kind == "hour":
         return without_words(table, name, notes).numbers(name, 0, 48, allow_blank=True) % 24
-    return read_amounts(table, name, notes, FARTHEST if kind == "place" else LARGEST)
+    return read_amounts(table, name, notes, FARTHEST_METRES if kind == "place" else LARGEST_NUMBER)
 
 
-def read_amounts(table: Table, name: str, notes: list[str], most: float = LARGEST) -> Floats:
+def read_amounts(table: Table, name: str, notes: list[str], most: float = LARGEST_NUMBER) -> Floats:
     amounts = without_words(table, name, notes).money(name, -np.inf)
     table.refuse(name, np.abs(amounts) > most, f"is over {most:g} in size")
     return amounts
@@ -73,7 +71,7 @@ def without_words(table: Table, name: str, notes: list[str], zero_too: bool = Fa
     if pd.api.types.is_datetime64_any_dtype(cells):
         return table
     if pd.api.types.is_numeric_dtype(cells):
-        blanked = cells.where(cells != 0) if zero_too and cells.max() > 1e8 else cells
+        blanked = cells.where(cells != 0) if zero_too and (cells > 1e8).any() else cells
         return replace(table, cells=table.cells.assign(**{name: blanked}))
     texts = pd.Series(table.text(name, allow_blank=True), cells.index, pd.StringDtype("pyarrow"))
     words = ~texts.str.contains(r"\d") | (texts == "#DIV/0!")
@@ -83,4 +81,4 @@ def without_words(table: Table, name: str, notes: list[str], zero_too: bool = Fa
     if odd.sum() > (~words).sum():  # not this kind of column at all: let its reader say so
         return table
     notes += table.rows_note(odd, f"have no value in '{table.headings[name]}', but a word or 0")
-    return replace(table, cells=table.cells.assign(**{name: cells.where(~words, "")}))
+    return replace(table, cells=table.cells.assign(**{name: texts.where(~words, "")}))

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from couriergym.data.logged_day import OTHER_CLOCK_SECONDS
+from couriergym.data.table_times import Kind
 from couriergym.data.tables import Table
 from couriergym.data.timeline import Timeline, TimeOptions, read_timeline
+from couriergym.data.undated_times import are_spreadsheet_days, seconds_since_1970
 from couriergym.forecast.log_cells import without_words
 from couriergym.forecast.reading import Reading
 from couriergym.world.day import DAY, HOUR, MINUTE
@@ -73,6 +75,9 @@ def add_dates(
 ) -> tuple[Floats | None, Reading]:
     """With nothing but its date, an order counts as placed at midnight."""
     dates = table.times("date", day_first=reading.day_first, allow_blank=True)
+    if dates.kind == "number" and are_spreadsheet_days(dates.values, "days"):
+        kind: Kind = "timestamp" if (dates.values % 1 > 0).any() else "date"
+        dates = replace(dates, kind=kind, values=seconds_since_1970(dates.values))
     if dates.kind not in ("date", "timestamp"):
         return None, reading
     hour, values["weekday"] = local_time(dates.values, None)

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from couriergym.data.table_texts import as_seen
+from couriergym.data.tables import LARGEST_NUMBER
 from couriergym.errors import InputError, check_choice, check_number
 from couriergym.forecast.columns import COLUMNS
-from couriergym.forecast.log_cells import LARGEST, WEEKDAYS
+from couriergym.forecast.log_cells import WEEKDAYS
 from couriergym.forecast.places import locate
 from couriergym.forecast.reading import Reading
 from couriergym.world.day import DAY, HOUR, MINUTE
@@ -47,13 +49,13 @@ def read_order(order: Mapping[str, Any], reading: Reading) -> tuple[Columns, Col
 
 def _cell(name: str, value: Any, kind: str) -> np.ndarray:
     if kind == "text":
-        return np.array([str(value).strip()], object)
+        return np.array([as_seen(str(value))], object)
     if kind == "weekday":
         day = check_choice(name, str(value).lower().removesuffix(".0"), WEEKDAYS)
         return np.array([WEEKDAYS[day]], float)
     if kind == "hour":
         return np.array([check_number(name, value, 0, 48) % 24])
-    return np.array([check_number(name, value, -LARGEST, LARGEST)])
+    return np.array([check_number(name, value, -LARGEST_NUMBER, LARGEST_NUMBER)])
 
 
 def _moment(value: Any, reading: Reading) -> dict[str, float]:

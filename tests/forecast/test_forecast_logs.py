@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from couriergym.errors import InputError
+from couriergym.forecast.arguments import as_texts
 from couriergym.forecast.columns import COLUMNS
 from couriergym.forecast.extra import require
 from couriergym.forecast.logs import read_log
@@ -150,6 +151,29 @@ def test_dates_alone_give_an_order_and_times_of_day_alone_do_not(read):
     assert np.diff(read("date,minutes\n2024-07-30,20\n2024-07-29,30\n").at) == -86_400
     undated = read("placed_at,minutes\n12:30,20\n11:00,30\n")
     assert undated.at is None and undated["hour"].tolist() == [12.5, 11]
+
+
+def test_a_spreadsheets_day_numbers_are_dates(read):
+    dated = read("date,minutes\n2024-07-30,20\n2024-07-29,30\n")
+    assert read("date,minutes\n45503,20\n45502,30\n").rows.equals(dated.rows)
+    assert read("date,minutes\n45503.75,20\n45502,30\n")["hour"].tolist() == [18, 0]
+    assert read("date,minutes\n,20\n,30\n").at is read("date,minutes\n1,20\n2,30\n").at is None
+
+
+def test_parquets_categories_and_empty_columns_read_as_text_does(read, tmp_path):
+    text = "placed_at,delivered_at,ready_at,items\n12:00,12:30,,2\n12:10,cancelled,,3\n"
+    expected = read(text).rows
+    kinds = dict.fromkeys(("placed_at", "delivered_at", "items"), "category")
+    frame = pd.read_csv(tmp_path / "log.csv", dtype=kinds | {"ready_at": "Int64"})
+    frame.to_parquet(tmp_path / "log.parquet")
+    assert read_log(tmp_path / "log.parquet", COLUMNS).rows.equals(expected)
+
+
+def test_text_given_in_python_is_spelled_as_in_a_table(read):
+    name = "Cafe\u0301\u00a0Noir"
+    log = read(f"restaurant_id,minutes\n{name},20\n")
+    alone = read_order({"restaurant_id": name}, log.reading)[0]["restaurant_id"]
+    assert alone == as_texts("ids", name) == log["restaurant_id"] == "Café Noir"
 
 
 def test_folders_of_undated_days_follow_one_another(tmp_path):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from couriergym.data.tables import LARGEST_NUMBER
 from couriergym.forecast.boosting import Booster
 from couriergym.forecast.eta.history import MOST_CATEGORIES
-from couriergym.forecast.log_cells import LARGEST
 from couriergym.world.streets import Floats
 
 BENCHMARK_FEATURES = ("whole_mean_by_restaurant", "whole_mean_by_all")
@@ -53,7 +53,7 @@ def stand_in(values: np.ndarray, is_category: bool) -> float:
     """
     known = values[~np.isnan(values)]
     if len(known) <= (1 - _OFTEN) * len(values):
-        return MOST_CATEGORIES if is_category else -10 * LARGEST
+        return MOST_CATEGORIES if is_category else -10 * LARGEST_NUMBER
     return float(np.bincount(known.astype(int)).argmax() if is_category else np.median(known))
 
 

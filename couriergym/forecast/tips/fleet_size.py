@@ -8,7 +8,6 @@ from scipy.stats import linregress
 from couriergym.data.files import PathLike
 from couriergym.data.tables import read_table
 from couriergym.errors import InputError, check_number
-from couriergym.paths import user_path
 
 COLUMNS = {"gdp": ["gross_domestic_product"], "couriers": ["deliverymen", "riders", "drivers"]}
 
@@ -37,7 +36,7 @@ def estimate_fleet(
     """The couriers in `share` of a place with this `gdp`, in the units of `table`."""
     check_number("gdp", gdp, 0)
     check_number("share", share, 0, 1)
-    places = read_table(user_path(table), COLUMNS, columns)
+    places = read_table(table, COLUMNS, columns)
     gdps, couriers = places.numbers("gdp", 0), places.numbers("couriers", 0)
     if len(places) < 3 or not (np.ptp(gdps) and np.ptp(couriers)):
         raise InputError(f"{table} needs three or more places, which differ in GDP and couriers.")
