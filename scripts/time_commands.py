@@ -32,6 +32,8 @@ COMMANDS = {
     "train ddqn-fleet": ("--env GridFleet-v0 --steps 2000", f"{FLEET} --steps 200"),
     "compare rule optimal": ("", "--episodes 100000"),
     "compare rule": ("--env GridFleet-v0", f"{FLEET} --episodes 40"),
+    "compare optimal": ("--set size=10", "--set size=30"),
+    "compare threshold": ("--env RoadFleet-v0", STREETS),
     "watch rule": ("--env RoadFleet-v0 --frames 200", f"{STREETS} --frames 200"),
     "replay nearest town": ("", "--days 50"),
     "export rule": ("", "--episodes 10000"),
