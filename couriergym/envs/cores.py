@@ -24,12 +24,19 @@ def share_out(num_worlds: int, numbers_per_world: int) -> list[slice]:
 
 def side_by_side(calls: Sequence[Callable[[], Any]]) -> list[Any]:
     """What each call returns. They must release the interpreter's lock, as kernels do."""
-    others = [_thread(number).submit(call) for number, call in enumerate(calls[1:])]
+    others = [_begin(number, call) for number, call in enumerate(calls[1:])]
     try:
         first = calls[0]()
-    finally:  # even after Ctrl-C, no thread may still be writing
-        rest = [other.result() for other in others]
+    finally:  # so that an error leaves no thread writing
+        rest = [finish() for finish in others]
     return [first, *rest]
+
+
+def _begin(number: int, call: Callable[[], Any]) -> Callable[[], Any]:
+    try:
+        return _thread(number).submit(call).result
+    except RuntimeError:  # the main thread has ended, and Python has stopped ours with it
+        return call
 
 
 @functools.cache

@@ -2,6 +2,8 @@
 
 import copy
 import multiprocessing
+import subprocess
+import sys
 import threading
 
 import gymnasium as gym
@@ -72,6 +74,15 @@ def test_a_forked_child_gets_threads_of_its_own(make):
     child.join(60)
     child.kill()
     assert child.exitcode == 0
+
+
+def test_a_thread_that_outlives_the_main_one_can_go_on_stepping():
+    program = (
+        "import threading; from couriergym.envs.cores import side_by_side\n"
+        "def late(): threading.main_thread().join(); print(side_by_side([int, float]))\n"
+        "side_by_side([int, int]); threading.Thread(target=late).start()"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[0, 0.0]\n"
 
 
 def test_small_batches_stay_on_one_core(monkeypatch):
