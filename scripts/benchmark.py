@@ -131,20 +131,23 @@ def best_rates(trials: dict[Any, Trial]) -> dict[Any, float]:
 
 
 def start_up() -> list[dict[str, Any]]:
-    first_step = "e = gym.make('couriergym/{}); e.reset(); e.step(0)"
+    first_step = (
+        "import gymnasium as gym; from couriergym.world.generated_streets import *; "
+        "e = gym.make('couriergym/{}); e.reset(); e.step(0)"
+    )
     city = "Road-v0', city=generated_streets(50_000)"
     programs = {
         "import to first step, compiling": first_step.format("Grid-v0'"),
         "import to first step": first_step.format("Grid-v0'"),
         "the same in a synthetic city of 50,000 junctions": first_step.format(city),
+        "the command's help": "from couriergym.cli.main import make_parser; make_parser().format_help()",
     }
-    imports = "import gymnasium as gym; from couriergym.world.generated_streets import *"
     peak = "print(*[line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line])"
     rows = []
     with tempfile.TemporaryDirectory() as cache:
         for name, program in programs.items():
             began, variables = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
-            command = [sys.executable, "-c", f"{imports}; {program}; {peak}"]
+            command = [sys.executable, "-c", f"{program}; {peak}"]
             kilobytes = int(subprocess.check_output(command, env=variables))
             seconds = round(time.perf_counter() - began, 2)
             rows.append({"what": name, "seconds": seconds, "peak_megabytes": kilobytes // 1024})

@@ -15,7 +15,7 @@ from couriergym.errors import InputError, check_number
 from couriergym.experiments.runs import DAMAGE, Run
 from couriergym.world.compiled import Array
 
-FORMAT = 1
+FORMAT = 2
 CHECKPOINT = "checkpoint.npz"
 LEAST_SECONDS = 5.0
 SECONDS_PER_SECOND_SAVING = 30

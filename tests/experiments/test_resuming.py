@@ -246,7 +246,7 @@ def edit_record(folder, **changes):
     [
         (lambda f: edit_checkpoint(f, lambda a: a["actions"].fill(0)), "damaged"),
         (lambda f: edit_checkpoint(f, lambda a: a.update(replay=a["replay"][:3])), "damaged"),
-        (lambda f: edit_checkpoint(f, lambda a: a.update(format=2)), "has format 2"),
+        (lambda f: edit_checkpoint(f, lambda a: a.update(format=99)), "has format 99"),
         (lambda f: edit_checkpoint(f, lambda a: a.update(x=np.array([print]))), "allow_pickle"),
         (lambda f: os.truncate(f / "checkpoint.npz", 4000), "cannot use"),
         (lambda f: os.truncate(f / "checkpoint.npz", 0), "cannot use"),
