@@ -140,7 +140,9 @@ def start_up() -> list[dict[str, Any]]:
         "import to first step, compiling": first_step.format("Grid-v0'"),
         "import to first step": first_step.format("Grid-v0'"),
         "the same in a synthetic city of 50,000 junctions": first_step.format(city),
-        "the command's help": "from couriergym.cli.main import make_parser; make_parser().format_help()",
+        "the command's help": (
+            "from couriergym.cli.main import make_parser; make_parser().format_help()"
+        ),
     }
     peak = "print(*[line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line])"
     rows = []
