@@ -11,6 +11,7 @@ from couriergym.agents.adam import Adam
 from couriergym.agents.ddqn_options import DDQNOptions
 from couriergym.agents.journal import Journal
 from couriergym.agents.learner import Learner, State, copy_arrays, derived_seed
+from couriergym.agents.luck import LuckModel
 from couriergym.agents.models import Model
 from couriergym.agents.networks import (
     MAX_JOINT_ACTIONS,
@@ -52,6 +53,7 @@ class DDQN(Learner):
         self._weights = self.online.as_one_parameter()
         self._target_weights = self.target.as_one_parameter()
         self._optimizer = Adam(self._weights)
+        self._luck = LuckModel(options.hidden_size, network.heads, self._device)
         capacity, worlds = options.replay_size // agents, self._simulator.num_worlds
         self.replay = Replay(capacity, worlds, agents, len(self._columns), actions)
         self._batch_rows = max(1, options.batch_size // agents)
@@ -74,7 +76,7 @@ class DDQN(Learner):
             seen = self.replay.sample(4 * self._batch_rows, self._generator, self._device)
             self.online.standardise(seen.observations)
             self.target.standardise(seen.observations)
-        self._update(self._options.gap_increase * progress * (1 - youth / 2))
+        self._update(rate, self._options.gap_increase * progress * (1 - youth / 2))
 
     def _collect(self, epsilon: float) -> None:
         simulator, buffers = self._simulator, self._simulator.buffers
@@ -83,7 +85,9 @@ class DDQN(Learner):
         actions = choose(self.online, observations, masks)
         exploring = self._generator.random(actions.shape) < epsilon
         actions[exploring] = random_allowed(masks[exploring], self._generator)
+        luck_before = simulator.luck()
         finished = self._journal.step(actions)
+        luck = simulator.luck() - luck_before
         self.steps += simulator.num_worlds
 
         rewards = buffers.rewards / self._reward_scale
@@ -91,13 +95,13 @@ class DDQN(Learner):
         discounts[buffers.terminated] = 0
         self._mean_reward += 0.01 * (rewards.mean() - self._mean_reward)
         self._mean_fade += 0.01 * (1 - discounts.mean() - self._mean_fade)
-        discounts = np.broadcast_to(discounts[:, None], rewards.shape)
+        shared = (np.broadcast_to(part[:, None], rewards.shape) for part in (discounts, luck))
         following = buffers.observations[..., : len(self._columns)]
-        self.replay.add(observations, masks, following, buffers.masks, actions, rewards, discounts)
+        self.replay.add(observations, masks, following, buffers.masks, actions, rewards, *shared)
         if finished:  # only now, so that no row spans two episodes
             self._journal.restart(simulator.finished)
 
-    def _update(self, gap_increase: float) -> None:
+    def _update(self, rate: float, gap_increase: float) -> None:
         online, target, options = self.online, self.target, self._options
         batch = self.replay.sample(self._batch_rows, self._generator, self._device)
         with torch.no_grad():
@@ -109,13 +113,15 @@ class DDQN(Learner):
             if future.shape != rewards.shape:
                 rewards = rewards.sum(1, keepdim=True)
             wanted = rewards.addcmul_(batch.discounts[:, :1], future)
-        values = online(batch.observations)
+        features = online.features(batch.observations)
+        values = online.values(features, self._batch_rows)
         taken = online.value_of(values, batch.actions)
         with torch.no_grad():
             # Advantage learning: marking worse actions further down keeps the best one the same,
             # and stops noise from choosing between near ties, such as staying and dithering.
             shortfall = online.value_of(values, online.best(values, batch.masks)) - taken
             wanted.sub_(shortfall, alpha=gap_increase)
+        taken = taken + self._luck.worth(features, batch.luck[:, :1])
         loss, heads = mse_loss(taken, wanted), taken.shape[1]
         if heads > 1:
             # The team's error is the sum of its couriers'. In a large fleet that sum is mostly
@@ -130,7 +136,8 @@ class DDQN(Learner):
         norm = gradient.norm()
         if options.max_grad_norm:
             gradient /= (norm / options.max_grad_norm).clamp_(min=1)
-        self._optimizer.step(self._latest["learning_rate"])
+        self._optimizer.step(rate)
+        self._luck.step(rate)
         self._target_weights.data.lerp_(self._weights.data, options.target_rate)
         self._latest |= {"loss": loss.detach(), "gradient_norm": norm}
 
@@ -175,7 +182,7 @@ class DDQN(Learner):
     def _tensors(self) -> dict[str, torch.Tensor]:
         groups: dict[str, Any] = {"online": self.online, "target": self.target}
         groups = {name: network.state_dict() for name, network in groups.items()}
-        groups["adam"] = self._optimizer.state
+        groups |= {"adam": self._optimizer.state, "luck": self._luck.tensors()}
         return {
             f"{group}.{name}": tensor
             for group, tensors in groups.items()

@@ -28,8 +28,8 @@ class QNetwork(nn.Module):
     ) -> None:
         super().__init__()
         self.columns, self.agents, self.actions, self.hidden = columns, agents, actions, hidden
-        inputs, heads, choices = self._shape()
-        widths = [inputs, *hidden, heads * (choices + 1)]
+        self.inputs, self.heads, self.choices = self._shape()
+        widths = [self.inputs, *hidden, self.heads * (self.choices + 1)]
         with torch.random.fork_rng(devices=[]):  # leaves the user's own stream alone
             torch.default_generator.manual_seed(seed)
             self.layers = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
@@ -65,13 +65,19 @@ class QNetwork(nn.Module):
 
     def forward(self, observations: Tensor) -> Tensor:
         """Values [batch, heads, choices]."""
-        inputs, _, choices = self._shape()
-        signal = (observations - self.centre).mul_(self.stretch).reshape(-1, inputs)
+        return self.values(self.features(observations), len(observations))
+
+    def features(self, observations: Tensor) -> Tensor:
+        """The last hidden layer, with a row for each set of inputs."""
+        signal = (observations - self.centre).mul_(self.stretch).reshape(-1, self.inputs)
         for weight, bias in self._weights[:-1]:  # calling the modules costs more than their sums
             signal = nn.functional.linear(signal, weight, bias).relu_()
-        signal = nn.functional.linear(signal, *self._weights[-1])
-        signal = signal.view(len(observations), -1, choices + 1)
-        state_value, advantages = signal.split([1, choices], -1)
+        return signal
+
+    def values(self, features: Tensor, batch: int) -> Tensor:
+        signal = nn.functional.linear(features, *self._weights[-1])
+        signal = signal.view(batch, -1, self.choices + 1)
+        state_value, advantages = signal.split([1, self.choices], -1)
         return state_value + advantages
 
     def best(self, values: Tensor, masks: Tensor) -> Tensor:

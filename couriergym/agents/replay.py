@@ -19,12 +19,13 @@ class Batch(NamedTuple):
     actions: Tensor
     rewards: Tensor
     discounts: Tensor  # 0 after a termination; a truncation still bootstraps
+    luck: Tensor
 
 
 class Replay:
     def __init__(self, capacity: int, worlds: int, agents: int, columns: int, actions: int) -> None:
         capacity = max(1, capacity // worlds) * worlds  # so that no step's rows wrap round
-        self._widths = [columns, actions, columns, actions, 1, 1, 1]
+        self._widths = [columns, actions, columns, actions, 1, 1, 1, 1]
         # One array, so that a sample is one gather and one copy to the device.
         self.rows = np.zeros((capacity, agents, sum(self._widths)), np.float32)
         self.added = 0
@@ -45,4 +46,5 @@ class Replay:
             actions=batch.actions[..., 0].long(),
             rewards=batch.rewards[..., 0],
             discounts=batch.discounts[..., 0],
+            luck=batch.luck[..., 0],
         )

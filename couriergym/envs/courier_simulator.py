@@ -160,6 +160,12 @@ class CourierSimulator(Simulator):
 
         return run
 
+    def luck(self) -> Array:
+        """Orders beyond those that the demand's rate predicts, in one tick's deviations."""
+        rate, ticks = self.setting.demand.order_rate, self.worlds.clocks["next_tick"]
+        surplus = self.worlds.tallies["placed"] - ticks * (rate / self.setting.tick)
+        return surplus / (rate**0.5 or 1)
+
     def scores(self) -> dict[str, Array]:
         tallies = self.worlds.tallies
         with np.errstate(invalid="ignore"):

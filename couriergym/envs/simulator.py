@@ -150,6 +150,10 @@ class Simulator(ABC):
         if not self._actions_exist():
             raise self.bad_action(given[(given < 0) | (given >= self.num_actions)][0].item())
 
+    def luck(self) -> Array:
+        """Each world's good fortune so far: a sum whose steps average 0 under any policy."""
+        return np.zeros(self.num_worlds)
+
     def first_scores(self) -> dict[str, float]:
         return {name: values[0].item() for name, values in self.scores().items()}
 

@@ -5,8 +5,10 @@ import torch
 from couriergym import InputError, compare, make_task, train
 from couriergym.agents.ddqn import DDQN
 from couriergym.agents.ddqn_options import DDQNOptions
+from couriergym.agents.luck import LuckModel
 from couriergym.agents.networks import JointNetwork
 from couriergym.agents.transfer import offer_rate
+from couriergym.envs.policy import random_allowed
 
 SMALL = {"size": 4}
 
@@ -75,6 +77,45 @@ def test_fleets_learn_to_beat_the_rule(tmp_path, agent, couriers, kind):
             compare([run], "GridFleet-v0", larger)
 
 
+def test_a_fleet_learns_where_to_wait_at_light_load(tmp_path):
+    task = make_task("GridFleet-v0", order_rate=0.1)
+    run = train("ddqn-fleet", task, steps=300_000, out=tmp_path)
+    rule, row = compare(["rule", run], task, episodes=1000).summary
+    assert row["difference_low"] > 0.02 * rule["mean_return"]
+
+
+@pytest.mark.parametrize(
+    ("env_id", "settings"),
+    [
+        ("Grid-v0", {"order_rate": 0.05}),
+        ("GridFleet-v0", {"order_rate": 30}),
+        ("Road-v0", {"autopilot": True}),
+        ("RoadFleet-v0", {}),
+    ],
+)
+def test_luck_averages_zero_and_varies_by_one_a_tick(env_id, settings):
+    simulator, generator = make_task(env_id, **settings).simulator(2000), np.random.default_rng(0)
+    simulator.reset(0)
+    before, ticks = simulator.luck(), 0.0
+    for _ in range(10):
+        simulator.step(random_allowed(simulator.buffers.masks, generator))
+        ticks += simulator.buffers.elapsed.mean()
+    luck = (simulator.luck() - before) / ticks**0.5
+    assert luck.mean() == pytest.approx(0, abs=0.08) and luck.std() == pytest.approx(1, abs=0.12)
+
+
+def test_the_worth_of_luck_is_learned_without_moving_the_network():
+    model, generator = LuckModel(1, 1, torch.device("cpu")), torch.Generator().manual_seed(0)
+    features = torch.tensor([[0.0], [1.0]] * 200, requires_grad=True)
+    for _ in range(600):
+        luck = torch.randn(400, 1, generator=generator)
+        errors = 5 + luck * (2 - 3 * features.detach())
+        (model.worth(features, luck) - errors).square().mean().backward()
+        model.step(0.05)
+    worth = model.worth(features[:2], torch.ones(2, 1)).flatten().tolist()
+    assert worth == pytest.approx([2, -1], abs=0.2) and features.grad is None
+
+
 def test_training_for_a_fleet_does_not_use_the_whole_fleets_order_rate(tmp_path):
     assert offer_rate(make_task("GridFleet-v0", order_rate=0.1)) == pytest.approx(0.035, abs=0.01)
     alone = make_task("GridFleet-v0", num_couriers=1, patience=0, order_rate=0.3)
@@ -108,7 +149,7 @@ def test_replay_rows_stay_in_one_episode_and_bootstrap_by_elapsed_time():
     roads.learn(0, 1)
     elapsed = roads._simulator.buffers.elapsed
     assert elapsed.std() > 0
-    np.testing.assert_allclose(roads.replay.rows[: len(elapsed), 0, -1], 0.9**elapsed, rtol=1e-5)
+    np.testing.assert_allclose(roads.replay.rows[: len(elapsed), 0, -2], 0.9**elapsed, rtol=1e-5)
 
 
 def test_joint_actions_respect_each_couriers_mask():
