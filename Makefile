@@ -21,7 +21,7 @@ test-install:
 	PYTHON=$(PYTHON) scripts/check_install.sh
 
 .venv/.installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Give Python 3.11 or later, as in: make demo PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "Give Python 3.11 to 3.14, as in: make demo PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --constraint constraints.txt gymnasium==1.4.0 --editable ".[dev]"
 	touch $@
