@@ -21,7 +21,7 @@ from couriergym.experiments.policies import as_run, name_policies, tried_policy
 from couriergym.experiments.runs import EVENTS, Curve
 from couriergym.experiments.statistics import Estimate, estimate, estimate_ratio, means
 from couriergym.experiments.tables import format_summary, summary_cells, summary_footer
-from couriergym.experiments.threads import one_thread
+from couriergym.threads import one_thread
 
 
 @dataclasses.dataclass

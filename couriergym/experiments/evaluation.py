@@ -10,7 +10,7 @@ from couriergym.envs.policy import Policy, play_out
 from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import Task
 from couriergym.errors import InputError, check_number
-from couriergym.experiments.threads import one_thread
+from couriergym.threads import one_thread
 from couriergym.world.compiled import Array
 
 MAX_EPISODES = 1_000_000

@@ -14,9 +14,9 @@ from couriergym.experiments.checkpoints import CHECKPOINT, check_interval
 from couriergym.experiments.evaluation import check_seed
 from couriergym.experiments.inputs import FUNCTIONS, anchored
 from couriergym.experiments.runs import RECORD, Run, survives_json
-from couriergym.experiments.threads import one_thread
 from couriergym.experiments.training_loop import Budget, learn
 from couriergym.paths import user_path
+from couriergym.threads import one_thread
 
 
 def train(

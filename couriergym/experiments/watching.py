@@ -18,7 +18,7 @@ from couriergym.envs.tasks import Task, as_task
 from couriergym.errors import InputError, check_number
 from couriergym.experiments.evaluation import check_seed
 from couriergym.experiments.policies import name_policies, tried_policy
-from couriergym.experiments.threads import one_thread
+from couriergym.threads import one_thread
 
 MAX_POLICIES = 9
 DEFAULT_GIF_FRAMES = 500

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,6 +14,8 @@ from couriergym.envs.tasks import make_task
 from couriergym.errors import InputError
 from couriergym.forecast import handover, preparation
 from couriergym.forecast.handover.addresses import parse, parse_all
+from couriergym.forecast.handover.doors import Doors
+from couriergym.forecast.handover.lstm import Lstm
 from couriergym.forecast.handover.model import MODELS
 from couriergym.forecast.handover.retrieval import index_sites
 from couriergym.forecast.handover.tree import grow
@@ -211,3 +214,14 @@ def test_the_dasher_log_is_read_and_called_short(shared_data):
     model = handover.fit(log, columns | {"placed_at": "Time"})
     assert model.tree.mean == pytest.approx(2.6, abs=0.1)
     assert "too little data" in str(model.report)
+
+
+def test_the_lstm_answers_on_one_thread_and_gives_the_others_back():
+    network, used, usual = Lstm("abc"), [], torch.get_num_threads()
+    network.register_forward_hook(lambda *_: used.append(torch.get_num_threads()))
+    torch.set_num_threads(3)
+    try:
+        network.minutes(Doors(np.array(["cab"], object), np.zeros((1, 2)), np.zeros(1)))
+        assert used == [1] and torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(usual)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from couriergym.experiments.threads import one_thread
+from couriergym.threads import one_thread
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,7 @@ from torch import nn
 
 from couriergym.forecast.handover.addresses import plain
 from couriergym.forecast.handover.doors import Doors
+from couriergym.threads import one_thread
 from couriergym.world.streets import Floats
 
 MOST_CHARACTERS, LONGEST_TEXT = 4_000, 96
@@ -43,6 +44,7 @@ class Lstm(nn.Module):
     def weights(self) -> dict[str, np.ndarray]:
         return {name: value.numpy() for name, value in self.state_dict().items()}
 
+    @one_thread()  # a waiting thread would also hold up Faiss's, for milliseconds
     @torch.inference_mode()
     def minutes(self, doors: Doors) -> Floats:
         minutes = np.zeros(len(doors))
