@@ -13,16 +13,16 @@ from couriergym.world.actions import Action
 __version__ = "0.1.0"
 
 _HOMES = {
-    "compare": "experiments.comparison",
+    "compare": "experiments.evaluation.comparison",
     "demo": "experiments.demo",
     "export": "experiments.trajectories",
-    "load_policy": "experiments.policies",
+    "load_policy": "experiments.evaluation.policies",
     "make_task": "envs.tasks",
-    "open_streets": "data.street_maps",
+    "open_streets": "data.street_maps.opening",
     "replay": "experiments.replays",
-    "resume": "experiments.training",
-    "sweep": "experiments.sweeps",
-    "train": "experiments.training",
+    "resume": "experiments.training.train",
+    "sweep": "experiments.sweeps.sweep",
+    "train": "experiments.training.train",
     "watch": "experiments.watching",
 }
 __all__ = ["Action", "InputError", "SweepError", *_HOMES]

@@ -17,10 +17,10 @@ import numpy as np
 from benchmark import Trial, replay, replay_batches
 
 import couriergym
-from couriergym.baselines.annealing import Annealing
+from couriergym.baselines.annealing.policy import Annealing
 from couriergym.data.days import open_day
 from couriergym.data.files import write_csv
-from couriergym.experiments.evaluation import evaluate
+from couriergym.experiments.evaluation.evaluator import evaluate
 from couriergym.world.day import Day
 
 DISPATCHERS = "nearest", "annealing", "matching", "matching-repositioning"

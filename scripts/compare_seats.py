@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path
 
 from couriergym.data.files import write_csv
-from couriergym.experiments.comparison import compare
-from couriergym.experiments.training import train
+from couriergym.experiments.evaluation.comparison import compare
+from couriergym.experiments.training.train import train
 
 ENV, STEPS, EVALUATION_SEED = "GridFleet-v0", 500_000, 1_000_000
 COLUMNS = (

@@ -17,7 +17,7 @@ from couriergym.data.files import write_csv
 from couriergym.experiments.replays import replay
 from couriergym.forecast import eta
 from couriergym.forecast.eta.orders import OUTCOMES, POSITIONS
-from couriergym.forecast.logs import read_log
+from couriergym.forecast.logs.log import read_log
 
 RESULTS = Path(__file__).parents[1] / "results"
 NOISE = {"preparation_noise": 0.3, "travel_noise": 0.2}

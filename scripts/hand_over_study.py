@@ -10,9 +10,9 @@ from couriergym.baselines.catalogue import make_baseline
 from couriergym.data.files import write_csv
 from couriergym.data.order_log import write_order_log
 from couriergym.envs.tasks import make_task
-from couriergym.experiments.evaluation import evaluate
+from couriergym.experiments.evaluation.evaluator import evaluate
+from couriergym.experiments.evaluation.statistics import estimate
 from couriergym.experiments.replays import play_days
-from couriergym.experiments.statistics import estimate
 from couriergym.forecast import handover, preparation
 
 LOGGED_DAYS, LOG_SEED = 84, 100_000

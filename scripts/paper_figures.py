@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from couriergym import make_task
-from couriergym.envs.rule import Rule
-from couriergym.experiments.evaluation import validate
+from couriergym.envs.courier.rule import Rule
+from couriergym.experiments.evaluation.evaluator import validate
 from couriergym.world.grid import GridCity
 
 LOADS = {"light": 0.025, "heavy": 0.125}  # orders per courier per tick

@@ -10,7 +10,7 @@ from typing import Any
 
 from paper_figures import LOADS, settings, write_results
 
-from couriergym.experiments.sweeps import sweep
+from couriergym.experiments.sweeps.sweep import sweep
 
 TABLE_STEPS = {3: 20_000_000, 5: 50_000_000, 8: 150_000_000, 10: 200_000_000}
 LONE_STEPS, FLEET_STEPS = 600_000, 600_000  # a fleet's are shared among its couriers

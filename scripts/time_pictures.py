@@ -8,7 +8,7 @@ from pathlib import Path
 import gymnasium as gym
 
 import couriergym
-from couriergym.experiments.run_pictures import show_run
+from couriergym.experiments.training.pictures import show_run
 
 
 def seconds(call, repeats=1):

@@ -18,7 +18,7 @@ from couriergym.data.files import write_csv
 from couriergym.data.freight_logs import read_market
 from couriergym.data.grubhub import PARAMETERS, PARAMETERS_FILE
 from couriergym.data.street_maps import open_streets
-from couriergym.data.timeline import TimeOptions
+from couriergym.data.tables.timeline import TimeOptions
 from couriergym.world.generated_streets import generated_streets
 from couriergym.world.streets import unproject
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from couriergym.data import files
 from couriergym.data.district import open_district
 from couriergym.data.survey import open_survey
-from couriergym.experiments.lunches import draw_lunch
-from couriergym.experiments.tip_study import study_tips
+from couriergym.experiments.tip_study.peak_scenarios import draw_lunch
+from couriergym.experiments.tip_study.study import study_tips
 
 RESULTS = Path(__file__).parents[1] / "results" / "tips"
 SEED = 2019  # no setting was chosen on it

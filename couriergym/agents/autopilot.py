@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from couriergym.envs.courier_simulator import courier_seat
+from couriergym.envs.courier.simulator import courier_seat
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
 from couriergym.world.actions import NUM_ACTIONS
 from couriergym.world.compiled import Array, kernel
-from couriergym.world.courier_seat import autopilot_choices
-from couriergym.world.state import Worlds
+from couriergym.world.stepwise.courier_seat import autopilot_choices
+from couriergym.world.stepwise.state import Worlds
 
 _MASK_OF_BITS = (np.arange(1 << NUM_ACTIONS)[:, None] >> np.arange(NUM_ACTIONS) & 1).astype(np.int8)
 

@@ -5,18 +5,18 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from couriergym.agents.ddqn_options import (
+from couriergym.agents.ddqn.options import (
     DISPATCH_OPTIONS,
     FLEET_OPTIONS,
     OFFERS_OPTIONS,
     DDQNOptions,
 )
+from couriergym.agents.ddqn.transfer import offer_rate
 from couriergym.agents.learner import Learner
-from couriergym.agents.q_learning import QLearner, QLearningOptions
-from couriergym.agents.transfer import offer_rate
-from couriergym.envs.courier_tasks import CourierTask
-from couriergym.envs.dispatch_task import DispatchTask
-from couriergym.envs.offers_task import OffersTask
+from couriergym.agents.tabular.q_learning import QLearner, QLearningOptions
+from couriergym.envs.courier.tasks import CourierTask
+from couriergym.envs.dispatch.task import DispatchTask
+from couriergym.envs.freight.task import OffersTask
 from couriergym.envs.tasks import Task
 from couriergym.errors import InputError, check_choice
 
@@ -65,6 +65,6 @@ def make_learner(agent: str, task: Task, seed: int, options: Any, device: str) -
         if device != "cpu":
             raise InputError("q-learning runs compiled on the CPU, and takes no other device")
         return QLearner(task, seed, options)
-    from couriergym.agents.ddqn import DDQN
+    from couriergym.agents.ddqn.learner import DDQN
 
     return DDQN(task, seed, options, device, joint=agent == "ddqn-joint")

@@ -13,7 +13,7 @@ class Model(NamedTuple):
     def policy(self) -> Policy:
         """The greedy policy. PyTorch loads only for a network."""
         from couriergym.agents.autopilot import OnAutopilot
-        from couriergym.agents.q_table import TablePolicy
+        from couriergym.agents.tabular.q_table import TablePolicy
 
         shape = dict(self.description)
         autopilot = shape.pop("autopilot")
@@ -21,7 +21,7 @@ class Model(NamedTuple):
         if shape["kind"] == "table":
             policy = TablePolicy(shape["size"], self.weights["values"])
         else:
-            from couriergym.agents.networks import NetworkPolicy
+            from couriergym.agents.ddqn.networks import NetworkPolicy
 
             policy = NetworkPolicy(shape, self.weights)
         return OnAutopilot(policy) if autopilot else policy

@@ -1,6 +1,6 @@
 """`optimal`: the exact best policy for whichever seat it is given."""
 
-from couriergym.baselines.brokers import OptimalBroker
+from couriergym.baselines.freight.brokers import OptimalBroker
 from couriergym.baselines.optimal import Optimal
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator

@@ -7,19 +7,19 @@ if TYPE_CHECKING:
     from couriergym.envs.policy import Policy
 
 BASELINES = {
-    "random": "couriergym.baselines.chance:Random",
-    "rule": "couriergym.envs.rule:Rule",
-    "threshold": "couriergym.baselines.threshold:Threshold",
+    "random": "couriergym.baselines.random_policy:Random",
+    "rule": "couriergym.envs.courier.rule:Rule",
+    "threshold": "couriergym.baselines.courier.threshold:Threshold",
     "optimal": "couriergym.baselines.best:Best",
-    "nearest": "couriergym.baselines.nearest:Nearest",
-    "matching": "couriergym.baselines.matching:Matching",
-    "matching-repositioning": "couriergym.baselines.matching:MatchingWithRepositioning",
-    "annealing": "couriergym.baselines.annealing:Annealing",
-    "first": "couriergym.baselines.brokers:First",
+    "nearest": "couriergym.baselines.dispatch.nearest:Nearest",
+    "matching": "couriergym.baselines.dispatch.matching:Matching",
+    "matching-repositioning": "couriergym.baselines.dispatch.matching:MatchingWithRepositioning",
+    "annealing": "couriergym.baselines.annealing.policy:Annealing",
+    "first": "couriergym.baselines.freight.brokers:First",
     "below-mean": "couriergym.forecast.offers.policies:BelowMean",
     "below-spread": "couriergym.forecast.offers.policies:BelowSpread",
     "deadline": "couriergym.forecast.offers.policies:Deadline",
-    "hindsight": "couriergym.baselines.brokers:Hindsight",
+    "hindsight": "couriergym.baselines.freight.brokers:Hindsight",
 }
 
 

@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from couriergym.envs.courier_simulator import courier_seat
+from couriergym.envs.courier.simulator import courier_seat
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
 from couriergym.errors import InputError
 from couriergym.world.actions import FIRST_MOVE, NUM_EXITS, Action, CourierStatus
 from couriergym.world.city import NONE, Network, travel_time
 from couriergym.world.compiled import Array, Record, bind, inlined, kernel, summing
-from couriergym.world.courier_seat import rule_action
-from couriergym.world.setting import Setting
-from couriergym.world.state import Worlds
+from couriergym.world.stepwise.courier_seat import rule_action
+from couriergym.world.stepwise.setting import Setting
+from couriergym.world.stepwise.state import Worlds
 
 MAX_WORK = 150_000_000_000  # places³ × ticks: size 30 at the default horizon
 MAX_TABLE_ENTRIES = 100_000_000

@@ -61,7 +61,7 @@ def _demo(arguments: Namespace) -> None:
 
 
 def _train(arguments: Namespace) -> None:
-    from couriergym.experiments.training import resume, train
+    from couriergym.experiments.training.train import resume, train
 
     names = "agent", "env", "seconds", "steps", "seed", "out", "device", "checkpoint_every"
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
@@ -80,7 +80,7 @@ def _train(arguments: Namespace) -> None:
 
 
 def _compare(arguments: Namespace) -> None:
-    from couriergym.experiments.comparison import compare
+    from couriergym.experiments.evaluation.comparison import compare
 
     episodes, seed, out = arguments.episodes, arguments.seed, arguments.out
     settings = read_pairs(arguments.set)

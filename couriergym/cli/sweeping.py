@@ -22,8 +22,8 @@ def add_commands(commands: Commands) -> None:
 
 
 def _sweep(arguments: Namespace) -> None:
-    from couriergym.experiments.sweep_summary import format_sweep
-    from couriergym.experiments.sweeps import sweep
+    from couriergym.experiments.sweeps.summary import format_sweep
+    from couriergym.experiments.sweeps.sweep import sweep
 
     try:
         summary = sweep(

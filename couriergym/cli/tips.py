@@ -52,7 +52,7 @@ def _options(arguments: Namespace, *but: str) -> dict[str, Any]:
 
 
 def _fit(arguments: Namespace) -> None:
-    from couriergym.experiments.tip_study import study_tips
+    from couriergym.experiments.tip_study.study import study_tips
 
     print(study_tips(**_options(arguments)))
 

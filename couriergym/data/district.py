@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from couriergym.data.files import PathLike
-from couriergym.data.street_maps import open_streets
-from couriergym.data.tables import Table, read_table
+from couriergym.data.street_maps.opening import open_streets
+from couriergym.data.tables.table import Table, read_table
 from couriergym.errors import InputError
 from couriergym.world.day import MINUTE, Indices
 from couriergym.world.streets import Floats, StreetMap, build_street_map, project, travel_seconds

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from couriergym.data.files import PathLike
-from couriergym.data.headings import EXTRA
-from couriergym.data.table_files import find_table
-from couriergym.data.table_numbers import are_numbers
-from couriergym.data.tables import Table, open_table, read_table
-from couriergym.data.timeline import Timeline, TimeOptions, read_timeline
+from couriergym.data.tables.files import find_table
+from couriergym.data.tables.headings import EXTRA
+from couriergym.data.tables.numbers import are_numbers
+from couriergym.data.tables.table import Table, open_table, read_table
+from couriergym.data.tables.timeline import Timeline, TimeOptions, read_timeline
 from couriergym.errors import InputError, check_choice
 from couriergym.paths import user_path
 from couriergym.world.compiled import Array

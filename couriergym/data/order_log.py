@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from couriergym.data.files import guarded
 from couriergym.data.new_files import write_new_files
-from couriergym.data.table_numbers import Texts
+from couriergym.data.tables.numbers import Texts
 from couriergym.data.user_files import file_size
 from couriergym.errors import InputError
 from couriergym.world.day import MINUTE, Day, Outcome, Terms

@@ -6,7 +6,7 @@ import numpy as np
 
 from couriergym.data.district import District
 from couriergym.data.files import PathLike
-from couriergym.data.tables import read_table
+from couriergym.data.tables.table import read_table
 from couriergym.errors import check_number
 from couriergym.world.day import MAX_ORDERS, Indices
 from couriergym.world.streets import Floats

@@ -8,12 +8,12 @@ NAMESPACE = "couriergym/"
 
 # Each id, and the function that turns its settings into a task.
 TASK_MAKERS = {
-    "Grid-v0": "couriergym.envs.courier_tasks:grid",
-    "GridFleet-v0": "couriergym.envs.courier_tasks:grid_fleet",
-    "Road-v0": "couriergym.envs.courier_tasks:road",
-    "RoadFleet-v0": "couriergym.envs.courier_tasks:road_fleet",
-    "Dispatch-v0": "couriergym.envs.dispatch_task:dispatch",
-    "Offers-v0": "couriergym.envs.offers_task:offers",
+    "Grid-v0": "couriergym.envs.courier.tasks:grid",
+    "GridFleet-v0": "couriergym.envs.courier.tasks:grid_fleet",
+    "Road-v0": "couriergym.envs.courier.tasks:road",
+    "RoadFleet-v0": "couriergym.envs.courier.tasks:road_fleet",
+    "Dispatch-v0": "couriergym.envs.dispatch.task:dispatch",
+    "Offers-v0": "couriergym.envs.freight.task:offers",
 }
 FLEET_IDS = ("GridFleet-v0", "RoadFleet-v0")
 
@@ -28,8 +28,8 @@ def _register_with_gymnasium(gymnasium: ModuleType) -> None:
     for env_id in TASK_MAKERS:
         gymnasium.register(
             NAMESPACE + env_id,
-            entry_point="couriergym.envs.single:SingleEnv",
-            vector_entry_point="couriergym.envs.vector:NativeVectorEnv",
+            entry_point="couriergym.envs.views.single:SingleEnv",
+            vector_entry_point="couriergym.envs.views.vector:NativeVectorEnv",
             kwargs={"env_id": env_id},
             # The environments check their own call order, and each wrapper costs a step's time.
             order_enforce=False,
@@ -41,6 +41,6 @@ def _register_with_pettingzoo(pettingzoo: ModuleType) -> None:
     for env_id in FLEET_IDS:
         name, kwargs = NAMESPACE + env_id, {"env_id": env_id}
         pettingzoo.register(
-            "parallel", name, "couriergym.envs.fleet:ParallelFleetEnv", kwargs=kwargs
+            "parallel", name, "couriergym.envs.views.fleet:ParallelFleetEnv", kwargs=kwargs
         )
-        pettingzoo.register("aec", name, "couriergym.envs.fleet:TurnTakingEnv", kwargs=kwargs)
+        pettingzoo.register("aec", name, "couriergym.envs.views.fleet:TurnTakingEnv", kwargs=kwargs)

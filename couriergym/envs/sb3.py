@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
 from couriergym.envs.tasks import Task, as_task
-from couriergym.envs.view import FRAMES_PER_SECOND, SimulatorView, box
+from couriergym.envs.views.base import FRAMES_PER_SECOND, SimulatorView, box
 from couriergym.errors import InputError
 from couriergym.world.compiled import Array
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from couriergym.data import files
 from couriergym.envs.tasks import make_task
-from couriergym.experiments.comparison import Comparison, compare
-from couriergym.experiments.training import train
+from couriergym.experiments.evaluation.comparison import Comparison, compare
+from couriergym.experiments.training.train import train
 
 SIZE = 6  # small enough for the table to be learned in seconds
 EPISODES = 5000

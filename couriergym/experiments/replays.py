@@ -7,16 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from couriergym.data import files
-from couriergym.envs.dispatch_simulator import DispatchSimulator
-from couriergym.envs.dispatch_task import DispatchTask
+from couriergym.envs.dispatch.simulator import DispatchSimulator
+from couriergym.envs.dispatch.task import DispatchTask
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import make_task
 from couriergym.errors import InputError, check_mapping
-from couriergym.experiments.evaluation import Keeper, check_episodes, check_seed, play_batches
-from couriergym.experiments.policies import name_policies, tried_policy
-from couriergym.experiments.statistics import estimate
-from couriergym.experiments.tables import format_table
+from couriergym.experiments.evaluation.evaluator import (
+    Keeper,
+    check_episodes,
+    check_seed,
+    play_batches,
+)
+from couriergym.experiments.evaluation.policies import name_policies, tried_policy
+from couriergym.experiments.evaluation.statistics import estimate
+from couriergym.experiments.reports.terminal import format_table
 from couriergym.world.day import Day, Outcome
 from couriergym.world.day_summary import summarise
 
@@ -119,8 +124,8 @@ def _write(result: Replay, out: Path) -> None:
 def _write_report(
     result: Replay, out: Path, name: str, policy: Policy, played: Simulator, seed: int
 ) -> None:
-    from couriergym.experiments.activity import read_activity
-    from couriergym.experiments.report import Contender, write_report
+    from couriergym.experiments.reports.activity import read_activity
+    from couriergym.experiments.reports.page import Contender, write_report
 
     returns = [day.reward for day in result.days]
     contender = Contender(name, returns, [], read_activity(name, policy, played, seed))

@@ -11,8 +11,8 @@ from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Buffers, Simulator
 from couriergym.envs.tasks import Task, as_task
 from couriergym.errors import InputError
-from couriergym.experiments.evaluation import evaluate
-from couriergym.experiments.policies import as_policy
+from couriergym.experiments.evaluation.evaluator import evaluate
+from couriergym.experiments.evaluation.policies import as_policy
 from couriergym.experiments.runs import plain
 from couriergym.world.compiled import Array
 

@@ -16,8 +16,8 @@ from couriergym.envs.drawing.picture import DEFAULT_SIZE
 from couriergym.envs.drawing.window import Window
 from couriergym.envs.tasks import Task, as_task
 from couriergym.errors import InputError, check_number
-from couriergym.experiments.evaluation import check_seed
-from couriergym.experiments.policies import name_policies, tried_policy
+from couriergym.experiments.evaluation.evaluator import check_seed
+from couriergym.experiments.evaluation.policies import name_policies, tried_policy
 from couriergym.threads import one_thread
 
 MAX_POLICIES = 9

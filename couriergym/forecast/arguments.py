@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from couriergym.data.table_numbers import Texts
-from couriergym.data.table_texts import as_seen
+from couriergym.data.tables.numbers import Texts
+from couriergym.data.tables.texts import as_seen
 from couriergym.errors import InputError
 from couriergym.world.streets import FARTHEST_METRES, Floats
 

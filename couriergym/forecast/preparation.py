@@ -9,13 +9,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from couriergym.data import files
-from couriergym.data.table_numbers import Texts
-from couriergym.envs.foresight import NewOrders
+from couriergym.data.tables.numbers import Texts
+from couriergym.envs.dispatch.time_estimates import NewOrders
 from couriergym.errors import InputError
 from couriergym.forecast.arguments import as_texts, one_for_each
-from couriergym.forecast.log_times import local_time
-from couriergym.forecast.logs import read_log
-from couriergym.forecast.reading import Reading
+from couriergym.forecast.logs.log import read_log
+from couriergym.forecast.logs.reading import Reading
+from couriergym.forecast.logs.times import local_time
 from couriergym.forecast.saving import load_forecast, save_forecast
 from couriergym.forecast.scores import Report, score
 from couriergym.forecast.splits import split_rows

@@ -90,6 +90,7 @@ def _fingerprint(path: Path) -> str:
     digest = hashlib.sha256(f"{vars(numba.config)['BOUNDSCHECK']}{source}".encode())
     for module, names in re.findall(r"^from couriergym\.(\S+) import (.*)", source, re.MULTILINE):
         home = Path(__file__).parents[1].joinpath(*module.split("."))
-        for file in [home / name for name in names.split(", ")] if home.is_dir() else [home]:
-            digest.update(_fingerprint(file.with_suffix(".py")).encode())
+        for name in ["", *(name.partition(" as ")[0] for name in names.split(", "))]:
+            if (file := (home / name).with_suffix(".py")).is_file():  # a module, not a name in one
+                digest.update(_fingerprint(file).encode())
     return digest.hexdigest()[:12]

@@ -16,8 +16,8 @@ from couriergym.data.freight_logs import read_market
 from couriergym.data.grubhub import PARAMETERS
 from couriergym.data.grubhub_checker import check_solution
 from couriergym.data.street_maps import open_streets
-from couriergym.data.tables import read_table
-from couriergym.data.timeline import TimeOptions
+from couriergym.data.tables.table import read_table
+from couriergym.data.tables.timeline import TimeOptions
 from couriergym.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error")

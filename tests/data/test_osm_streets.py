@@ -7,9 +7,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from couriergym.data.contraction import contract
-from couriergym.data.speed_limits import road_kmh
 from couriergym.data.street_maps import open_streets
+from couriergym.data.street_maps.contraction import contract
+from couriergym.data.street_maps.speed_limits import road_kmh
 from couriergym.errors import InputError
 from couriergym.world.streets import build_street_map
 

@@ -11,9 +11,9 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from couriergym.data.osm_streets import read_osm_segments
-from couriergym.data.speed_limits import KMH_BY_ROAD_CLASS
 from couriergym.data.street_maps import open_streets
+from couriergym.data.street_maps.osm import read_osm_segments
+from couriergym.data.street_maps.speed_limits import KMH_BY_ROAD_CLASS
 
 OSM_FILES = [
     "West-Oakland.osm.bz2",

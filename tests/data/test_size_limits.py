@@ -9,14 +9,16 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from couriergym.data import osm_streets, user_files
+from couriergym.data import user_files
 from couriergym.data.street_maps import open_streets
+from couriergym.data.street_maps import osm as osm_streets
 from couriergym.errors import InputError
 
 CAPPED_READER = """
 import resource, sys
 from pathlib import Path
-import couriergym.data.edge_list_streets, couriergym.data.logged_day, couriergym.data.osm_streets
+import couriergym.data.street_maps.edge_lists, couriergym.data.days.logged_day
+import couriergym.data.street_maps.osm
 from couriergym.data.days import open_day
 from couriergym.data.street_maps import open_streets
 from couriergym.errors import InputError

@@ -117,7 +117,7 @@ def test_a_bad_city_or_cap_is_refused(city, cap, message):
 
 def test_the_generated_town_loads_no_file_libraries():
     code = (
-        "import sys; from couriergym.data.street_maps import open_streets;"
+        "import sys; from couriergym.data.street_maps.opening import open_streets;"
         "open_streets('generated'); print({'pandas', 'osmium', 'networkx'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

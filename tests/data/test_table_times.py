@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from couriergym.data.tables import read_table
+from couriergym.data.tables.table import read_table
 from couriergym.errors import InputError
 
 HALF_PAST_FIVE = datetime.datetime(2024, 7, 29, 17, 30, tzinfo=datetime.UTC).timestamp()

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from couriergym.data.tables import read_table
+from couriergym.data.tables.table import read_table
 from couriergym.errors import InputError
 
 COLUMNS = {"order_id": ["order"], "tip": [], "metres": []}

@@ -19,7 +19,7 @@ from couriergym.envs.drawing.scene import make_painter
 from couriergym.envs.drawing.ways import rest_of
 from couriergym.envs.policy import play_out
 from couriergym.envs.registry import TASK_MAKERS
-from couriergym.experiments.policies import as_policy
+from couriergym.experiments.evaluation.policies import as_policy
 from couriergym.world.actions import CourierStatus
 
 DRAWN_IDS = [env_id for env_id in TASK_MAKERS if couriergym.make_task(env_id).painter]

@@ -10,8 +10,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import couriergym
 from couriergym.cli.arguments import read_pairs
 from couriergym.cli.main import main
+from couriergym.experiments.evaluation.statistics import estimate, estimate_ratio
 from couriergym.experiments.runs import Run
-from couriergym.experiments.statistics import estimate, estimate_ratio
 
 SMALL = ["--set", "size=3", "--set", "horizon=20"]
 

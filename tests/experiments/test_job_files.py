@@ -1,5 +1,5 @@
-from couriergym.experiments.job_files import digest_of, pack, sources_of, unpacked
-from couriergym.experiments.studies import Job
+from couriergym.experiments.sweeps.job_files import digest_of, pack, sources_of, unpacked
+from couriergym.experiments.sweeps.studies import Job
 
 
 def test_a_forecast_travels_with_its_job_and_a_new_one_makes_a_new_job(tmp_path):

@@ -12,9 +12,9 @@ from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin
 import couriergym
 from couriergym.envs.drawing.policy_maps import count_habits
 from couriergym.envs.policy import play_out
-from couriergym.experiments.activity import read_activity
-from couriergym.experiments.flat_settings import flat_settings
-from couriergym.experiments.policies import as_policy
+from couriergym.experiments.evaluation.policies import as_policy
+from couriergym.experiments.reports.activity import read_activity
+from couriergym.experiments.reports.flat_settings import flat_settings
 
 SMALL = {"size": 3, "horizon": 20}
 AWKWARD = ['"><script>alert(1)</script>', r"$\frac$ {{ 7 * 7 }}", "=1+1", "_two\nlines"]

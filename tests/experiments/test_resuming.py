@@ -14,12 +14,13 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 
 import couriergym
 from couriergym import InputError
-from couriergym.agents import journal
-from couriergym.agents.q_learning import QLearner
+from couriergym.agents import action_log as journal
+from couriergym.agents.tabular.q_learning import QLearner
 from couriergym.cli.main import main
 from couriergym.data import files
-from couriergym.experiments import checkpoints, training_loop
 from couriergym.experiments.runs import Run
+from couriergym.experiments.training import checkpoints
+from couriergym.experiments.training import loop as training_loop
 
 TINY = {"num_envs": 8, "batch_size": 16, "hidden_size": 8, "replay_size": 64}
 GRID = {"size": 3, "horizon": 7}
@@ -113,7 +114,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, arguments)
 def test_a_kill_in_the_middle_of_a_checkpoint_loses_only_that_one(tmp_path):
     script = f"""
 import os, couriergym
-from couriergym.experiments import training_loop
+from couriergym.experiments.training import loop as training_loop
 training_loop.CURVE_POINTS, fsync, saves = 4, os.fsync, []
 def die_in_third_checkpoint(descriptor):
     saves.extend(name for name in os.listdir("run") if name.startswith(".checkpoint"))

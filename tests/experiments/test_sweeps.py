@@ -13,9 +13,9 @@ import couriergym
 from couriergym import InputError, SweepError
 from couriergym.cli.main import main
 from couriergym.data import files
-from couriergym.experiments import sweeps
-from couriergym.experiments.jobs import run_job
-from couriergym.experiments.studies import read_study
+from couriergym.experiments.sweeps import sweep as sweeps
+from couriergym.experiments.sweeps.jobs import run_job
+from couriergym.experiments.sweeps.studies import read_study
 
 BENCHMARK = Path(__file__).parents[2] / "studies" / "benchmark-v1.toml"
 STUDY = """
@@ -105,7 +105,7 @@ def test_failed_and_killed_jobs_lose_no_others_and_alone_run_again(capfd, monkey
 def test_the_workers_of_a_killed_sweep_save_and_stop_and_the_next_sweep_resumes(ran):
     Path("killer.py").write_text("""
 import os, time
-from couriergym.agents.q_learning import QLearner
+from couriergym.agents.tabular.q_learning import QLearner
 learn = QLearner.learn
 def learn_and_kill_the_sweep(learner, *arguments):
     learn(learner, *arguments)

@@ -14,10 +14,10 @@ import couriergym
 from couriergym import InputError
 from couriergym.cli.arguments import read_pairs
 from couriergym.cli.main import main
-from couriergym.experiments.jobs import check_jobs, read_result
-from couriergym.experiments.statistics import bootstrap
-from couriergym.experiments.studies import read_study
-from couriergym.experiments.sweep_summary import write_summaries
+from couriergym.experiments.evaluation.statistics import bootstrap
+from couriergym.experiments.sweeps.jobs import check_jobs, read_result
+from couriergym.experiments.sweeps.studies import read_study
+from couriergym.experiments.sweeps.summary import write_summaries
 
 GRID = {"size": 3, "horizon": 5}
 LEARNER = {"policy": "q-learning", "name": "q", "options": {"gamma": 0.9}}

@@ -6,7 +6,7 @@ from PIL import Image, ImageChops
 import couriergym
 from couriergym import InputError
 from couriergym.cli.main import main
-from couriergym.envs.rule import Rule
+from couriergym.envs.courier.rule import Rule
 
 
 def test_a_gif_has_a_frame_for_each_tick_and_a_panel_for_each_policy(tmp_path):

@@ -12,8 +12,8 @@ from couriergym.experiments.replays import replay
 from couriergym.forecast import eta
 from couriergym.forecast.eta.history import History
 from couriergym.forecast.eta.orders import LOG_COLUMNS, OUTCOMES, encode_history
-from couriergym.forecast.logs import read_log
-from couriergym.forecast.reading import Reading
+from couriergym.forecast.logs.log import read_log
+from couriergym.forecast.logs.reading import Reading
 
 pytest.importorskip("xgboost")
 START = pd.Timestamp("2024-07-01")

@@ -18,10 +18,10 @@ import couriergym
 from couriergym import InputError, compare, make_task
 from couriergym.agents.catalogue import training_task
 from couriergym.cli.main import main
-from couriergym.experiments.evaluation import evaluate
-from couriergym.experiments.job_files import pack, sources_of, unpacked
-from couriergym.experiments.policies import as_policy
-from couriergym.experiments.studies import Job
+from couriergym.experiments.evaluation.evaluator import evaluate
+from couriergym.experiments.evaluation.policies import as_policy
+from couriergym.experiments.sweeps.job_files import pack, sources_of, unpacked
+from couriergym.experiments.sweeps.studies import Job
 from couriergym.forecast import offers
 from couriergym.forecast.offers.fitting import learn
 from couriergym.world.freight.arrivals import DEVIATIONS

@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 
 from couriergym.errors import InputError
 from couriergym.forecast.arguments import as_texts
-from couriergym.forecast.columns import COLUMNS
 from couriergym.forecast.extra import require
-from couriergym.forecast.logs import read_log
-from couriergym.forecast.reading import Reading
+from couriergym.forecast.logs.columns import COLUMNS
+from couriergym.forecast.logs.log import read_log
+from couriergym.forecast.logs.reading import Reading
+from couriergym.forecast.logs.single import read_order
 from couriergym.forecast.rolling import MAX_SERIES, Events
 from couriergym.forecast.saving import load_forecast, save_forecast
 from couriergym.forecast.scores import Report, rank, score
-from couriergym.forecast.single import read_order
 from couriergym.forecast.splits import TooLittleData, split_rows
 
 

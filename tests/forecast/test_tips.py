@@ -10,8 +10,8 @@ from couriergym.cli.main import main
 from couriergym.data.district import open_district
 from couriergym.data.survey import expand, open_survey
 from couriergym.errors import InputError
-from couriergym.experiments.lunches import draw_lunch
-from couriergym.experiments.tip_study import Market, check_advice, study_tips
+from couriergym.experiments.tip_study.peak_scenarios import draw_lunch
+from couriergym.experiments.tip_study.study import Market, check_advice, study_tips
 from couriergym.forecast import tips
 from couriergym.forecast.tips.regressions import (
     linear_regression,

@@ -5,13 +5,13 @@ import math
 import numpy as np
 import pytest
 
-from couriergym.baselines.annealing import Annealing
+from couriergym.baselines.annealing.policy import Annealing
 from couriergym.data.grubhub_checker import check_solution
 from couriergym.envs.policy import play_out
 from couriergym.envs.tasks import make_task
 from couriergym.errors import InputError
-from couriergym.experiments.comparison import compare
-from couriergym.experiments.evaluation import evaluate
+from couriergym.experiments.evaluation.comparison import compare
+from couriergym.experiments.evaluation.evaluator import evaluate
 from couriergym.experiments.replays import replay
 from couriergym.world.day import Couriers, Day, Orders, Restaurants, Terms
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from couriergym import InputError, compare, make_task
+from couriergym.baselines.courier.threshold import Threshold
 from couriergym.baselines.optimal import expected_return
-from couriergym.baselines.threshold import Threshold
+from couriergym.envs.courier.rule import Rule
 from couriergym.envs.policy import play_out
-from couriergym.envs.rule import Rule
-from couriergym.experiments.evaluation import evaluate
+from couriergym.experiments.evaluation.evaluator import evaluate
 
 
 def weights(size, restaurants):

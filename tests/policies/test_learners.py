@@ -3,11 +3,11 @@ import pytest
 import torch
 
 from couriergym import InputError, compare, make_task, train
-from couriergym.agents.ddqn import DDQN
-from couriergym.agents.ddqn_options import DDQNOptions
-from couriergym.agents.luck import LuckModel
-from couriergym.agents.networks import JointNetwork
-from couriergym.agents.transfer import offer_rate
+from couriergym.agents.ddqn.control_variate import LuckModel
+from couriergym.agents.ddqn.learner import DDQN
+from couriergym.agents.ddqn.networks import JointNetwork
+from couriergym.agents.ddqn.options import DDQNOptions
+from couriergym.agents.ddqn.transfer import offer_rate
 from couriergym.envs.policy import random_allowed
 
 SMALL = {"size": 4}

@@ -8,7 +8,7 @@ import pytest
 
 from couriergym import load_policy, make_task, replay
 from couriergym.baselines.catalogue import BASELINES, make_baseline
-from couriergym.baselines.matching_drafts import SHORTLIST
+from couriergym.baselines.dispatch.matching.candidate_routes import SHORTLIST
 from couriergym.data.grubhub import write_solution
 from couriergym.data.grubhub_checker import check_solution
 from couriergym.envs.policy import play_out

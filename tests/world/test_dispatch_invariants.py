@@ -16,14 +16,14 @@ from couriergym.data.street_maps import open_streets
 from couriergym.world.actions import CourierStatus, OrderStatus
 from couriergym.world.compiled import kernel
 from couriergym.world.day import Couriers, Day, Orders, Restaurants, Terms
-from couriergym.world.dispatch.insertions import (
+from couriergym.world.days.insertions import (
     Ending,
     cheapest_insertion,
     cost_of_ending,
     write_insertion,
 )
-from couriergym.world.dispatch.routes import LATE, walk
-from couriergym.world.dispatch.state import MAX_STOPS, day_at
+from couriergym.world.days.routes import LATE, walk
+from couriergym.world.days.state import MAX_STOPS, day_at
 
 PLANNERS = ["nearest", "annealing", "matching", "matching-repositioning"]
 TERMS = {

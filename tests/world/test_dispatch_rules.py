@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 import couriergym
 from couriergym import InputError, compare, make_task, replay, train
-from couriergym.experiments.policies import as_policy
+from couriergym.experiments.evaluation.policies import as_policy
 from couriergym.experiments.replays import play_days
 from couriergym.world.day import Couriers, Day, Orders, Restaurants, Terms
 

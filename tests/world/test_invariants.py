@@ -8,8 +8,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import shortest_path
 
 from couriergym import make_task
+from couriergym.envs.courier.rule import Rule
 from couriergym.envs.policy import random_allowed
-from couriergym.envs.rule import Rule
 from couriergym.world.actions import CourierStatus, OrderStatus
 from couriergym.world.generated_streets import generated_streets
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from couriergym.envs.courier_simulator import CourierSimulator
+from couriergym.envs.courier.simulator import CourierSimulator
 from couriergym.envs.drawing.scene import Ground, Painter, Scene, Spots
 from couriergym.envs.drawing.ways import Ways, rest_of
 from couriergym.envs.policy import Policy

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from couriergym.envs.dispatch_simulator import DispatchSimulator
+from couriergym.envs.dispatch.simulator import DispatchSimulator
 from couriergym.envs.drawing.scene import Ground, Painter, Scene, Spots
 from couriergym.envs.drawing.ways import Ways, rest_of
 from couriergym.world.actions import CourierStatus, OrderStatus
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Array
 from couriergym.world.day import DAY, HOUR, MINUTE, Day
-from couriergym.world.dispatch.placing import PlacedDay
+from couriergym.world.days.placing import PlacedDay
 
 
 class DispatchPainter(Painter):

@@ -13,7 +13,7 @@ from couriergym.envs.drawing.picture import draw_panel, side_by_side
 from couriergym.envs.drawing.scene import Painter, make_painter
 from couriergym.envs.policy import Policy
 from couriergym.envs.tasks import Task
-from couriergym.envs.view import FRAMES_PER_SECOND
+from couriergym.envs.views.base import FRAMES_PER_SECOND
 
 _SHADES = 12  # of each ink, towards white
 _NEARLY_WHITE = 246

@@ -5,7 +5,7 @@ import numpy as np
 from couriergym.data.coordinates import middle
 from couriergym.envs.drawing import style
 from couriergym.envs.drawing.scene import Ground, Painter, Scene, Spots
-from couriergym.envs.offers_simulator import OffersSimulator
+from couriergym.envs.freight.simulator import OffersSimulator
 from couriergym.world.actions import CourierStatus
 from couriergym.world.streets import project
 

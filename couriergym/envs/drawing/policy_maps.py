@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from couriergym.envs.courier_tasks import CourierTask
+from couriergym.envs.courier.tasks import CourierTask
 from couriergym.envs.drawing import style
 from couriergym.envs.drawing.canvas import Canvas
 from couriergym.envs.drawing.picture import DEFAULT_SIZE, headed, side_by_side

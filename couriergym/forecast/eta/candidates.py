@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from couriergym.data.tables import LARGEST_NUMBER
+from couriergym.data.tables.table import LARGEST_NUMBER
 from couriergym.forecast.boosting import Booster
 from couriergym.forecast.eta.history import MOST_CATEGORIES
 from couriergym.world.streets import Floats

@@ -27,8 +27,8 @@ from couriergym.forecast.eta.orders import (
     take,
 )
 from couriergym.forecast.extra import require
-from couriergym.forecast.logs import Log, read_log
-from couriergym.forecast.reading import Reading
+from couriergym.forecast.logs.log import Log, read_log
+from couriergym.forecast.logs.reading import Reading
 from couriergym.forecast.scores import rank
 from couriergym.forecast.splits import Split, split_rows
 from couriergym.world.day import DAY, MINUTE

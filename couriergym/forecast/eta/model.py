@@ -28,12 +28,12 @@ from couriergym.forecast.eta.orders import (
     encode_history,
     take,
 )
-from couriergym.forecast.log_times import local_time
-from couriergym.forecast.logs import read_log
-from couriergym.forecast.reading import Reading
+from couriergym.forecast.logs.log import read_log
+from couriergym.forecast.logs.reading import Reading
+from couriergym.forecast.logs.single import read_order
+from couriergym.forecast.logs.times import local_time
 from couriergym.forecast.saving import load_forecast, save_forecast
 from couriergym.forecast.scores import Report
-from couriergym.forecast.single import read_order
 from couriergym.world.day import DAY, HOUR, MINUTE
 from couriergym.world.streets import Floats
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from couriergym.forecast.columns import PLACES
-from couriergym.forecast.logs import Log
+from couriergym.forecast.logs.columns import PLACES
+from couriergym.forecast.logs.log import Log
 from couriergym.world.day import DAY, MINUTE
 from couriergym.world.streets import Floats
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from couriergym.data.log_doors import ADDRESS_LINES, whole_addresses
-from couriergym.data.table_numbers import Texts
-from couriergym.forecast.columns import PLACES
+from couriergym.data.days.drop_offs import ADDRESS_LINES, whole_addresses
+from couriergym.data.tables.numbers import Texts
 from couriergym.forecast.handover.addresses import Address, parse_all
-from couriergym.forecast.logs import Log
+from couriergym.forecast.logs.columns import PLACES
+from couriergym.forecast.logs.log import Log
 from couriergym.world.streets import Floats
 
 KNOWN = (

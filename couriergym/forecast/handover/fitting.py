@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from couriergym.data import files
-from couriergym.data.log_doors import DOOR_TIMES, hand_over_seconds
+from couriergym.data.days.drop_offs import DOOR_TIMES, hand_over_seconds
 from couriergym.errors import InputError, check_number
 from couriergym.forecast.extra import require
 from couriergym.forecast.handover.doors import KNOWN, Doors
@@ -15,8 +15,8 @@ from couriergym.forecast.handover.model import HandOverModel
 from couriergym.forecast.handover.parts import Part
 from couriergym.forecast.handover.retrieval import REACHES, Retrieval, index_sites
 from couriergym.forecast.handover.tree import Tree, grow
-from couriergym.forecast.logs import Log, read_log
-from couriergym.forecast.reading import Reading
+from couriergym.forecast.logs.log import Log, read_log
+from couriergym.forecast.logs.reading import Reading
 from couriergym.forecast.scores import Report, score
 from couriergym.forecast.splits import split_rows
 from couriergym.world.day import MINUTE

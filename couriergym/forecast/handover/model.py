@@ -12,15 +12,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from couriergym.data.files import PathLike
-from couriergym.envs.foresight import NewOrders
+from couriergym.envs.dispatch.time_estimates import NewOrders
 from couriergym.errors import InputError, check_choice
 from couriergym.forecast.arguments import as_texts, one_for_each
 from couriergym.forecast.handover.doors import KNOWN, Doors
 from couriergym.forecast.handover.retrieval import Retrieval
 from couriergym.forecast.handover.tree import Tree
-from couriergym.forecast.log_times import local_time
-from couriergym.forecast.logs import read_log
-from couriergym.forecast.reading import Reading
+from couriergym.forecast.logs.log import read_log
+from couriergym.forecast.logs.reading import Reading
+from couriergym.forecast.logs.times import local_time
 from couriergym.forecast.saving import load_forecast, save_forecast
 from couriergym.forecast.scores import Report
 from couriergym.world.streets import Floats, project, unproject

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from couriergym.data import files
-from couriergym.envs.offers_task import READING, SYNTHETIC, open_market
+from couriergym.envs.freight.task import READING, SYNTHETIC, open_market
 from couriergym.errors import check_number
 from couriergym.forecast.boosting import Grower
 from couriergym.forecast.extra import require

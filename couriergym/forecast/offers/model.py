@@ -10,7 +10,7 @@ import pandas as pd
 
 from couriergym.data.files import PathLike
 from couriergym.data.freight_logs import read_orders
-from couriergym.data.timeline import TimeOptions
+from couriergym.data.tables.timeline import TimeOptions
 from couriergym.forecast.boosting import Booster, trees_from_bytes, trees_to_bytes
 from couriergym.forecast.offers.features import Describer
 from couriergym.forecast.saving import load_forecast, save_forecast

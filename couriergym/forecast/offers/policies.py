@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from couriergym.baselines.brokers import Broker
-from couriergym.envs.offers_task import OffersTask
+from couriergym.baselines.freight.brokers import Broker
+from couriergym.envs.freight.task import OffersTask
 from couriergym.errors import InputError
 from couriergym.forecast.offers.fitting import learn
 from couriergym.forecast.offers.model import OfferModel, load

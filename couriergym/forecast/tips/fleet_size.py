@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import linregress
 
 from couriergym.data.files import PathLike
-from couriergym.data.tables import read_table
+from couriergym.data.tables.table import read_table
 from couriergym.errors import InputError, check_number
 
 COLUMNS = {"gdp": ["gross_domestic_product"], "couriers": ["deliverymen", "riders", "drivers"]}

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.special import gammaincinv
 
-from couriergym.world.chance import poisson_bound, stream, uniform
 from couriergym.world.compiled import Array, Record, inlined, kernel, record
 from couriergym.world.freight.market import Prospects
+from couriergym.world.random_draws import poisson_bound, stream, uniform
 
 MOST_EXPECTED = 16
 MOST_DRAWN = poisson_bound(MOST_EXPECTED)

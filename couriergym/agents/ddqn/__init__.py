@@ -1,0 +1,1 @@
+"""Double DQN, for one agent and for fleets."""

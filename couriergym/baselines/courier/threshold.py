@@ -1,0 +1,80 @@
+"""`threshold`: refuse long jobs and wait near the restaurants. The rival a learner must beat."""
+
+import numpy as np
+
+from couriergym.agents.learner import derived_seed
+from couriergym.envs.courier.simulator import courier_seat
+from couriergym.envs.courier.tasks import CourierTask
+from couriergym.envs.policy import Policy, play_out
+from couriergym.envs.simulator import Simulator
+from couriergym.errors import check_number
+from couriergym.world.actions import Action, CourierStatus
+from couriergym.world.city import travel_time
+from couriergym.world.compiled import Array, kernel
+from couriergym.world.stepwise.courier_seat import is_allowed, move_to_target, rule_action
+from couriergym.world.stepwise.state import Worlds
+
+_LONGEST_TRIED = (*np.arange(0.5, 2.55, 0.1), np.inf)  # in units of m
+_RADII_TRIED = (0.0, 0.1, 0.2, 0.3, np.inf)
+_COURIERS_IN_TRIAL = 512
+_TICKS_IN_TRIAL = 400
+
+
+class Threshold(Policy):
+    """Rejects an offer when fetching and delivering it would take over `longest`, and when idle
+    rides to within `radius` of the busiest restaurants. Both are in ticks.
+
+    With no `longest`, both are tuned for the task, on episodes that no evaluation uses.
+    """
+
+    on_autopilot = True
+
+    def __init__(self, longest: float | None = None, radius: float = 0.0) -> None:
+        self._tunes = longest is None
+        self._tuned_for: CourierTask | None = None
+        self.longest = np.inf if longest is None else check_number("longest", longest, 0)
+        self.radius = check_number("radius", radius, 0)
+
+    def start(self, simulator: Simulator, seed: int) -> None:
+        seat = courier_seat(simulator, "threshold")
+        if self._tunes and self._tuned_for is not (task := seat.task.on_autopilot()):
+            self.longest, self.radius = _tune(task)
+            self._tuned_for = task
+        tick = float(seat.setting.tick)
+        self._choose = seat.chooser(_choose, self.longest * tick, self.radius * tick)
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        return self._choose()
+
+
+def _tune(task: CourierTask) -> tuple[float, float]:
+    trial, scale = task.cut_to(_TICKS_IN_TRIAL), task.setting.scale
+    worlds = max(1, _COURIERS_IN_TRIAL // task.setting.num_couriers)
+    simulator, policy = trial.simulator(worlds), Threshold(0)
+
+    def mean_return(longest: float, radius: float) -> float:
+        policy.longest, policy.radius = longest * scale, radius * scale
+        play_out(policy, simulator, derived_seed(0, "threshold"))
+        return float(simulator.scores()["return"].mean())
+
+    # The two barely interact, so one pass over each is enough.
+    longest = max(_LONGEST_TRIED, key=lambda tried: mean_return(tried, _RADII_TRIED[1]))
+    radius = max(_RADII_TRIED, key=lambda tried: mean_return(longest, tried))
+    return float(longest * scale), float(radius * scale)
+
+
+@kernel
+def _choose(worlds: Worlds, actions: Array, longest: float, radius: float) -> None:
+    network = worlds.network
+    for world in range(actions.shape[0]):
+        for index in range(actions.shape[1]):
+            courier = worlds.couriers[world, index]
+            action = rule_action(network, courier)
+            away = travel_time(network, courier.place, courier.target)
+            if is_allowed(courier, Action.REJECT.value):
+                if away + worlds.orders[world, courier.order].trip > longest:
+                    action = Action.REJECT.value
+            elif courier.status == CourierStatus.IDLE and away > radius:
+                move = move_to_target(network, courier)
+                action = move if is_allowed(courier, move) else action
+            actions[world, index] = action

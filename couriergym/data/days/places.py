@@ -1,0 +1,154 @@
+"""The places in an order log and its shifts, as metres on one plane."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from couriergym.data.coordinates import looks_like_degrees
+from couriergym.data.tables.numbers import Texts
+from couriergym.data.tables.table import Table
+from couriergym.errors import InputError
+from couriergym.world.day import Indices, Restaurants
+from couriergym.world.streets import Floats, LatLon, StreetMap, project
+
+MAX_KM_FROM_CENTRE = 100
+MAX_METRES_FROM_STREET = 1_000
+SAME_RESTAURANT_METRES = 50
+
+
+@dataclass(frozen=True)
+class Places:
+    """One pair of columns. `xy` is NaN where they are blank or stray."""
+
+    table: Table
+    column: str  # the first of the pair
+    xy: Floats
+    stray: NDArray[np.bool_]
+    stray_problem: str
+
+    def refuse_stray(self, rows: NDArray[np.bool_]) -> None:
+        self.table.refuse(self.column, rows & self.stray, self.stray_problem)
+
+    def require(self, rows: NDArray[np.bool_]) -> None:
+        self.refuse_stray(rows)
+        self.table.refuse(self.column, rows & np.isnan(self.xy[:, 0]), "is blank")
+
+
+def read_places(
+    tables: dict[str, Table], streets: StreetMap | None
+) -> tuple[dict[str, Places], LatLon | None, list[str]]:
+    """Places, origin and notes. `tables` maps a prefix, such as "customer", to its table."""
+    first, table = next(iter(tables.items()))
+    in_degrees = f"{first}_lat" in table or f"{first}_x" not in table
+    axes = ("lat", "lon") if in_degrees else ("x", "y")
+    pairs = {name: _pair(table, [f"{name}_{a}" for a in axes]) for name, table in tables.items()}
+    points = np.concatenate(list(pairs.values()))
+    points = points[~np.isnan(points[:, 0]) & (points.any(axis=1) | (not in_degrees))]
+    if len(points) == 0:
+        raise InputError(f"{table.path} has no usable coordinates.")
+    origin, notes = streets.origin if streets else None, []
+    if in_degrees:
+        if streets and origin is None:
+            raise InputError(
+                f"{streets.name} has no place on Earth, so give x and y in its metres."
+            )
+        origin = origin or _centre_on_earth(table, points)
+    elif looks_like_degrees(points) or looks_like_degrees(points[:, ::-1]):
+        raise InputError(
+            f"{table.path}: x and y look like degrees, not metres. "
+            f"Name them as {first}_lat and {first}_lon, and the others likewise."
+        )
+    elif streets:
+        notes.append(f"x and y are read as the metres of the map {streets.name}.")
+    centre = np.zeros(2) if in_degrees else np.quantile(points, 0.5, axis=0, method="lower")
+
+    def near(xy: Floats) -> NDArray[np.bool_]:
+        return np.asarray(np.hypot(*(xy - centre).T) <= MAX_KM_FROM_CENTRE * 1_000)
+
+    places = {}
+    for name, pair in pairs.items():
+        xy = pair
+        if in_degrees and origin:
+            lat, lon = pair.T
+            xy, swapped_xy = project(lat, lon, origin), project(lon, lat, origin)
+            swapped = ~near(xy) & near(swapped_xy)
+            xy[swapped] = swapped_xy[swapped]
+            remark = f"have the {name}'s latitude and longitude swapped, and were mended"
+            notes += tables[name].rows_note(swapped, remark)
+        good = near(xy)
+        problem = f"puts the {name} over {MAX_KM_FROM_CENTRE} km from the other places"
+        if streets:
+            good[good] = _metres_to_street(streets, xy[good]) <= MAX_METRES_FROM_STREET
+            problem = f"puts the {name} over {MAX_METRES_FROM_STREET:,} m from the map's streets"
+        stray = ~good & ~np.isnan(xy[:, 0])
+        xy[stray] = np.nan
+        places[name] = Places(tables[name], f"{name}_{axes[0]}", xy, stray, problem)
+    return places, origin, notes
+
+
+def find_restaurants(places: Places, ids: Texts) -> tuple[Restaurants, Indices, list[str]]:
+    """The restaurants, each order's index among them, and notes. `ids` may be blank.
+
+    Rows with one id share a place if they nearly do already. Rows without are told apart by place.
+    """
+    table, named, xy = places.table, ids != "", places.xy.copy()
+    codes = pd.factorize(ids)[0]
+    usual = pd.DataFrame(xy).groupby(codes).transform("first").to_numpy()
+    unplaced = np.isnan(xy[:, 0])
+    elsewhere = named & (np.hypot(*(xy - usual).T) > SAME_RESTAURANT_METRES)
+    has_one_place = named & ~np.isnan(usual[:, 0]) & ~np.isin(codes, codes[elsewhere])
+    places.require(~has_one_place)
+    xy[named & ~elsewhere] = usual[named & ~elsewhere]
+
+    sites = pd.DataFrame({"code": codes, "x": xy[:, 0], "y": xy[:, 1]})
+    index = sites.groupby(list(sites), sort=False).ngroup().to_numpy(np.int64)
+    rows = np.unique(index, return_index=True)[1]
+    notes = [
+        *table.rows_note(unplaced, "take the restaurant's place from its other rows"),
+        *table.rows_note(~named, "have no restaurant id, and are told apart by place"),
+        *table.rows_note(elsewhere, "put a restaurant elsewhere, and count as another branch"),
+    ]
+    return Restaurants(_unique_names(ids[rows]), xy[rows]), index, notes
+
+
+def _pair(table: Table, columns: list[str]) -> Floats:
+    pair = np.column_stack([table.numbers(name, -1e9, 1e9, allow_blank=True) for name in columns])
+    for column, blank, other_blank in zip(
+        columns, np.isnan(pair.T), np.isnan(pair.T[::-1]), strict=True
+    ):
+        table.refuse(column, blank & ~other_blank, "is blank, though its other coordinate is not")
+    return pair
+
+
+def _centre_on_earth(table: Table, points: Floats) -> LatLon:
+    """A point in the busiest square degree, which strays cannot pull aside."""
+    points = np.where(np.abs(points[:, :1]) > 90, points[:, ::-1], points)
+    points = points[(np.abs(points) <= (90, 360)).all(axis=1)]
+    if len(points) == 0:
+        raise InputError(f"{table.path}: the latitudes and longitudes are not in degrees.")
+    squares = pd.factorize(np.floor(points) @ (1_000, 1))[0]
+    lat, lon = np.median(points[squares == np.bincount(squares).argmax()], axis=0).round(3)
+    return float(lat), float(lon)
+
+
+def _metres_to_street(streets: StreetMap, xy: Floats) -> Floats:
+    from scipy.spatial import KDTree
+
+    return np.asarray(KDTree(streets.shape_xy, balanced_tree=False).query(xy)[0])
+
+
+def _unique_names(ids: Texts) -> Texts:
+    given, seen, numbers = set(ids), {""}, dict.fromkeys(ids, 1) | {"": 0}
+    names = ids.copy()
+    for site, name in enumerate(ids):
+        if name in seen:
+            while names[site] in given:
+                numbers[name] += 1
+                names[site] = f"{name} ({numbers[name]})" if name else f"r{numbers[name]}"
+            given.add(names[site])
+        seen.add(name)
+    return names

@@ -1,0 +1,27 @@
+"""What the courier's seat does when nobody plays it, as a policy."""
+
+from couriergym.envs.courier.simulator import courier_seat
+from couriergym.envs.policy import Policy
+from couriergym.envs.simulator import Simulator
+from couriergym.world.compiled import Array, kernel
+from couriergym.world.stepwise.courier_seat import rule_action
+from couriergym.world.stepwise.state import Worlds
+
+
+class Rule(Policy):
+    """Takes the shortest path, never rejects, and waits where it is."""
+
+    on_autopilot = True
+
+    def start(self, simulator: Simulator, seed: int) -> None:
+        self._choose = courier_seat(simulator, "rule").chooser(_follow_rule)
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        return self._choose()
+
+
+@kernel
+def _follow_rule(worlds: Worlds, actions: Array) -> None:
+    for world in range(actions.shape[0]):
+        for index in range(actions.shape[1]):
+            actions[world, index] = rule_action(worlds.network, worlds.couriers[world, index])

@@ -1,0 +1,1 @@
+"""The Gymnasium and PettingZoo classes. Each only translates a `Simulator`."""

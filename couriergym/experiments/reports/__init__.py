@@ -1,0 +1,1 @@
+"""Results for people: the report page, terminal tables and TensorBoard."""

@@ -1,0 +1,1 @@
+"""Studies: many runs, on local cores or a cluster."""

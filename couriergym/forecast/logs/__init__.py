@@ -1,0 +1,1 @@
+"""Order logs, as forecasts read them."""

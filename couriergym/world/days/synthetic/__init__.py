@@ -1,0 +1,1 @@
+"""Generated days, with their buildings and addresses."""
