@@ -17,7 +17,7 @@ from couriergym.agents.tabular.q_learning import QLearner, QLearningOptions
 from couriergym.envs.courier.tasks import CourierTask
 from couriergym.envs.dispatch.task import DispatchTask
 from couriergym.envs.freight.task import OffersTask
-from couriergym.envs.tasks import Task
+from couriergym.envs.simulator import Task
 from couriergym.errors import InputError, check_choice
 
 FLEET_AGENTS = ("ddqn-joint", "ddqn-fleet")

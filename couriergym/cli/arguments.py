@@ -9,7 +9,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from couriergym.envs.registry import TASK_MAKERS
+from couriergym.envs.catalogue import TASK_MAKERS
 from couriergym.errors import InputError
 
 Commands = Any  # what `ArgumentParser.add_subparsers` returns

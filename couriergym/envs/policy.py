@@ -21,6 +21,13 @@ class Policy(ABC):
     def act(self, observations: Array, masks: Array) -> Array:
         """Actions [worlds, agents], from observations and masks [worlds, agents, ...]."""
 
+    def require_actions(self) -> None:  # noqa: B027
+        """Raise `InputError` if the actions of the simulator in play cannot express this policy."""
+
+    def step(self, simulator: Simulator) -> int:
+        """Play one step, and return how many worlds are finished."""
+        return simulator.step(self.act(simulator.buffers.observations, simulator.buffers.masks))
+
     def skip_to_end(self) -> bool:
         """Finish every episode as `act` would, if there is a quicker way; say whether there was."""
         return False
@@ -35,12 +42,12 @@ def play_out(
     policy: Policy, simulator: Simulator, seed: int, watch: Callable[[int], Any] | None = None
 ) -> None:
     """Play one episode in every world. `watch` is told how many have finished after each step."""
-    buffers, finished = simulator.buffers, 0
+    finished = 0
     simulator.reset(seed)
     policy.start(simulator, seed)
     if policy.skip_to_end():
         return
     while finished < simulator.num_worlds:
-        finished = simulator.step(policy.act(buffers.observations, buffers.masks))
+        finished = policy.step(simulator)
         if watch is not None:
             watch(finished)

@@ -1,21 +1,10 @@
-"""The environment ids, and their place in Gymnasium's and PettingZoo's registries."""
+"""Enters the environments in Gymnasium's and PettingZoo's registries."""
 
 from types import ModuleType
 
 import wrapt
 
-NAMESPACE = "couriergym/"
-
-# Each id, and the function that turns its settings into a task.
-TASK_MAKERS = {
-    "Grid-v0": "couriergym.envs.courier.tasks:grid",
-    "GridFleet-v0": "couriergym.envs.courier.tasks:grid_fleet",
-    "Road-v0": "couriergym.envs.courier.tasks:road",
-    "RoadFleet-v0": "couriergym.envs.courier.tasks:road_fleet",
-    "Dispatch-v0": "couriergym.envs.dispatch.task:dispatch",
-    "Offers-v0": "couriergym.envs.freight.task:offers",
-}
-FLEET_IDS = ("GridFleet-v0", "RoadFleet-v0")
+from couriergym.envs.catalogue import FLEET_IDS, NAMESPACE, TASK_MAKERS
 
 
 def register_all() -> None:

@@ -7,7 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
-from couriergym.envs.tasks import Task, as_task
+from couriergym.envs.simulator import Task
+from couriergym.envs.tasks import as_task
 from couriergym.envs.views.base import FRAMES_PER_SECOND, SimulatorView, box
 from couriergym.errors import InputError
 from couriergym.world.compiled import Array

@@ -1,40 +1,25 @@
-"""What every view, learner and evaluator steps: a batch of worlds behind a few arrays."""
+"""The two classes that an environment implements.
 
-import dataclasses
+A `Task` is an id with its settings checked and its city built. It makes a `Simulator`: a batch of
+worlds behind a few arrays, which every view, learner and evaluator steps.
+"""
+
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from couriergym.envs.buffers import Buffers, Columns, SavedState
 from couriergym.envs.cores import share_out, side_by_side
 from couriergym.errors import InputError, check_mapping, check_number
 from couriergym.world.compiled import Array, bind, kernel
-
-if TYPE_CHECKING:
-    from couriergym.envs.tasks import Task
+from couriergym.world.day import Day
 
 MAX_WORLDS = 1 << 20
 MAX_AGENT_ROWS = 1 << 24
-
-Columns = Mapping[str, tuple[float, float]]  # each observation column's name and bounds
-
-
-class Buffers(NamedTuple):
-    """Written over by every step: copy what you keep."""
-
-    actions: Array  # int64[worlds, agents]
-    observations: Array  # float32[worlds, agents, columns]
-    masks: Array  # int8[worlds, agents, actions]
-    rewards: Array  # float64[worlds, agents]
-    elapsed: Array  # float64[worlds], in ticks
-    terminated: Array  # bool[worlds]
-    truncated: Array  # bool[worlds]
-
-    def of(self, worlds: slice) -> "Buffers":
-        return Buffers(*(array[worlds] for array in self))
 
 
 def check_batch(num_worlds: Any, num_agents: int) -> int:
@@ -50,13 +35,77 @@ def _all_below(numbers: Array, limit: Any) -> bool:
     return largest < limit
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
-class Snapshot:
-    """A saved state. Opaque, and for this process and its workers: it is not a file format."""
+class Task(ABC):
+    """Makes simulators. Build one, and share it, to open a map only once."""
 
-    _identity: tuple[Any, ...]
-    _context: Any
-    _contents: tuple[bytes, ...]
+    env_id: str
+    settings: dict[str, Any]  # as given, with the defaults filled in
+    is_fleet = False
+    team_reward = False
+    is_discrete = True  # an observation is a row of numbers, and an action is one of a few
+    notes: tuple[str, ...] = ()  # what users should know about how their input was read
+    painter: str | None = None  # `module:name` of the `drawing.scene.Painter` for its worlds
+    plain_policy = "rule"  # the baseline from which the gap to `optimal` is measured
+
+    @property
+    def autopilot(self) -> bool:
+        """Whether routes are left to the shortest path."""
+        return False
+
+    def on_autopilot(self) -> "Task":
+        """This task, with any routes left to the shortest path."""
+        return self
+
+    @property
+    @abstractmethod
+    def reward_scale(self) -> float:
+        """The size of a large reward; learners divide by it."""
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Equal for two tasks exactly when they play the same episodes."""
+
+    @property
+    @abstractmethod
+    def default_episodes(self) -> int:
+        """Enough for a narrow interval in a few seconds."""
+
+    @property
+    @abstractmethod
+    def validation_episodes(self) -> int:
+        """Few enough to score a learner many times as it trains."""
+
+    @property
+    @abstractmethod
+    def worlds_at_once(self) -> int:
+        """A batch that is quick to step and small in memory."""
+
+    @property
+    def distinct_episodes(self) -> int | None:
+        """How many episodes there are before they repeat, if they ever do."""
+        return None
+
+    @property
+    def recorded_days(self) -> Sequence[Day]:
+        """The days that it plays in turn; none if every seed draws its own episode."""
+        return ()
+
+    def only_days(self, numbers: Sequence[int]) -> "Task":
+        """This task, on those of its `recorded_days`."""
+        raise InputError(f"{self.env_id} with these settings has no recorded days")
+
+    @abstractmethod
+    def simulator(self, num_worlds: int = 1) -> "Simulator": ...
+
+    def shared_out(self, rewards: Array) -> Array:
+        """What each agent is paid, from what each earned [..., agents]."""
+        if not self.team_reward:
+            return rewards
+        return rewards.sum(-1, keepdims=True).repeat(rewards.shape[-1], -1)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Task":
+        return self
 
 
 class Simulator(ABC):
@@ -69,7 +118,7 @@ class Simulator(ABC):
     advance: Callable[[], int]
 
     def __init__(
-        self, task: "Task", num_worlds: int, num_agents: int, num_actions: int, columns: Columns
+        self, task: Task, num_worlds: int, num_agents: int, num_actions: int, columns: Columns
     ) -> None:
         self.num_worlds = num_worlds = check_batch(num_worlds, num_agents)
         self.task, self.columns = task, columns
@@ -221,19 +270,19 @@ class Simulator(ABC):
 
     @abstractmethod
     def _context(self) -> Any:
-        """What else a snapshot needs: whatever decides those arrays' shapes and meaning."""
+        """What else a saved state needs: whatever decides those arrays' shapes and meaning."""
 
     @abstractmethod
     def _use_context(self, context: Any) -> None: ...
 
-    def get_state(self) -> Snapshot:
-        """A snapshot that `set_state` can return to, any number of times."""
+    def get_state(self) -> SavedState:
+        """A saved state that `set_state` can return to, any number of times."""
         self.require_started()
         contents = tuple(array.tobytes() for array in self._changing())
-        return Snapshot(self._identity(), self._context(), contents)
+        return SavedState(self._identity(), self._context(), contents)
 
-    def set_state(self, state: Snapshot) -> None:
-        if not isinstance(state, Snapshot):
+    def set_state(self, state: SavedState) -> None:
+        if not isinstance(state, SavedState):
             raise InputError(f"set_state takes what get_state returned, not {type(state).__name__}")
         if state._identity != self._identity():
             raise InputError("this state was saved from an environment with other settings")

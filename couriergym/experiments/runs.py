@@ -19,7 +19,7 @@ import numpy as np
 from couriergym.agents.models import Model
 from couriergym.data.files import PathLike, whole_file, write_csv
 from couriergym.envs.policy import Policy
-from couriergym.envs.tasks import Task
+from couriergym.envs.simulator import Task
 from couriergym.errors import InputError, check_number
 from couriergym.paths import user_path
 

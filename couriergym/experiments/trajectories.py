@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from couriergym.data import files
+from couriergym.envs.buffers import Buffers
 from couriergym.envs.policy import Policy
-from couriergym.envs.simulator import Buffers, Simulator
-from couriergym.envs.tasks import Task, as_task
+from couriergym.envs.simulator import Simulator, Task
+from couriergym.envs.tasks import as_task
 from couriergym.errors import InputError
 from couriergym.experiments.evaluation.evaluator import evaluate
 from couriergym.experiments.evaluation.policies import as_policy

@@ -14,7 +14,8 @@ from couriergym.data.new_files import write_new_files
 from couriergym.envs.drawing.film import Film, as_gif, as_png
 from couriergym.envs.drawing.picture import DEFAULT_SIZE
 from couriergym.envs.drawing.window import Window
-from couriergym.envs.tasks import Task, as_task
+from couriergym.envs.simulator import Task
+from couriergym.envs.tasks import as_task
 from couriergym.errors import InputError, check_number
 from couriergym.experiments.evaluation.evaluator import check_seed
 from couriergym.experiments.evaluation.policies import name_policies, tried_policy

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from couriergym.data import files
 from couriergym.data.tables.numbers import Texts
-from couriergym.envs.dispatch.time_estimates import NewOrders
 from couriergym.errors import InputError
 from couriergym.forecast.arguments import as_texts, one_for_each
 from couriergym.forecast.logs.log import read_log
@@ -20,6 +19,7 @@ from couriergym.forecast.saving import load_forecast, save_forecast
 from couriergym.forecast.scores import Report, score
 from couriergym.forecast.splits import split_rows
 from couriergym.world.day import MINUTE
+from couriergym.world.new_orders import NewOrders
 from couriergym.world.streets import Floats
 
 JOB = "preparation"

@@ -27,6 +27,12 @@ MAX_ORDERS = 5_000_000
 MAX_SHIFTS = 1_000_000
 MAX_CAPACITY = 32
 MAX_HAND_OVER = HOUR
+MIN_SPEED_KMH, MAX_SPEED_KMH = 1, 150
+
+
+def _absent() -> Any:
+    """An optional column that was left out."""
+    return np.zeros(0)
 
 
 @dataclass(frozen=True)
@@ -86,23 +92,30 @@ class Orders:
     ready_at: Floats
     promised_at: Floats
     tip: Floats
-    address: Ids = field(default_factory=lambda: np.zeros(0, object))  # blank where unknown
+    address: Ids = field(default_factory=_absent)  # blank where unknown
     # From arriving at the customer to leaving; NaN for the terms' `drop_off_service`.
-    hand_over: Floats = field(default_factory=lambda: np.zeros(0))
+    hand_over: Floats = field(default_factory=_absent)
+    # Each of these is NaN where it does not apply: the platform's estimate when the order came in;
+    # a cancellation, before any pick-up; and when an order released at `placed_at` was made ahead.
+    expected_ready_at: Floats = field(default_factory=_absent)
+    cancelled_at: Floats = field(default_factory=_absent)
+    ordered_at: Floats = field(default_factory=_absent)
 
     def __post_init__(self) -> None:
         check_number("the number of orders", len(self), 1, MAX_ORDERS, whole=True)
-        for name, blank in (("address", ""), ("hand_over", np.nan)):
-            if np.size(getattr(self, name)) == 0:
-                object.__setattr__(self, name, [blank] * len(self))
+        optional = dict.fromkeys(("expected_ready_at", "cancelled_at", "ordered_at"), float)
+        _fill_blanks(self, address=object, hand_over=float, **optional)
         times = {"placed_at": float, "ready_at": float, "promised_at": float}
-        door = {"address": object, "hand_over": float}
+        door = {"address": object, "hand_over": float, **optional}
         _freeze(self, ids=object, restaurant=np.int64, xy=float, tip=float, **times, **door)
         _require(self, np.isfinite(self.xy).all(axis=1), "has no finite place")
         _require_within_the_day(self, *times)
         _require(self, np.diff(self.placed_at, prepend=0) >= 0, "is not in order of placed_at")
         _require(self, self.ready_at >= self.placed_at, "is ready before it is placed")
         _require(self, self.promised_at >= self.placed_at, "is promised before it is placed")
+        for name in "expected_ready_at", "cancelled_at":
+            strange = (getattr(self, name) < self.placed_at) | (getattr(self, name) > MAX_SECONDS)
+            _require(self, ~strange, f"needs {name} from placed_at to {MAX_SECONDS:,.0f} seconds")
         _require(self, np.isfinite(self.tip) & (self.tip >= 0), "needs a finite tip of 0 or more")
         strange = (self.hand_over < 0) | (self.hand_over > MAX_HAND_OVER)
         _require(self, ~strange, f"needs hand_over from 0 to {MAX_HAND_OVER:,.0f} seconds")
@@ -120,10 +133,20 @@ class Couriers:
     xy: Floats  # where the shift starts
     on_at: Floats
     off_at: Floats
+    vehicle: Ids = field(default_factory=_absent)  # its name, or blank
+    # NaN for the vehicle's own:
+    speed_kmh: Floats = field(default_factory=_absent)
+    capacity: Floats = field(default_factory=_absent)
 
     def __post_init__(self) -> None:
         check_number("the number of shifts", len(self), 1, MAX_SHIFTS, whole=True)
-        _freeze(self, ids=object, xy=float, on_at=float, off_at=float)
+        vehicles = {"vehicle": object, "speed_kmh": float, "capacity": float}
+        _fill_blanks(self, **vehicles)
+        _freeze(self, ids=object, xy=float, on_at=float, off_at=float, **vehicles)
+        strange = (self.speed_kmh < MIN_SPEED_KMH) | (self.speed_kmh > MAX_SPEED_KMH)
+        _require(self, ~strange, f"needs speed_kmh from {MIN_SPEED_KMH} to {MAX_SPEED_KMH}")
+        usable = np.isnan(self.capacity) | np.isin(self.capacity, np.arange(1, MAX_CAPACITY + 1))
+        _require(self, usable, f"needs a whole capacity from 1 to {MAX_CAPACITY}")
         _require(self, np.isfinite(self.xy).all(axis=1), "has no finite place")
         _require_within_the_day(self, "on_at", "off_at")
         _require(self, self.off_at >= self.on_at, "goes off before coming on")
@@ -144,6 +167,7 @@ class Day:
     streets: StreetMap | None = None  # shares the day's xy
     notes: tuple[str, ...] = ()  # sentences on how the input was read
     is_grubhub: bool = False
+    is_log: bool = False  # its ready and hand-over times are outcomes, which nobody knew ahead
 
     def __post_init__(self) -> None:
         restaurant = self.orders.restaurant
@@ -225,6 +249,13 @@ class Outcome:
         new_courier = np.diff(self.courier[orders], prepend=NONE) != 0
         new_pick_up = np.diff(self.picked_up_at[orders], prepend=-np.inf) != 0
         return orders, np.flatnonzero(new_courier | new_pick_up)
+
+
+def _fill_blanks(table: Any, **types: Any) -> None:
+    for name, dtype in types.items():
+        if np.size(getattr(table, name)) == 0:
+            blank = "" if dtype is object else np.nan
+            object.__setattr__(table, name, np.full(len(table), blank, dtype))
 
 
 def _freeze(table: Any, **types: Any) -> None:

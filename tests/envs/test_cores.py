@@ -14,7 +14,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 import couriergym
 from couriergym.envs import cores
-from couriergym.envs.registry import TASK_MAKERS
+from couriergym.envs.catalogue import TASK_MAKERS
 
 SHORT = {"Dispatch-v0": {}, "Offers-v0": {"num_shipments": 5}}
 

@@ -10,7 +10,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, seed_test, state_test
 
-from couriergym.envs.registry import FLEET_IDS, TASK_MAKERS
+from couriergym.envs.catalogue import FLEET_IDS, TASK_MAKERS
 
 
 @pytest.mark.filterwarnings("error")

@@ -13,12 +13,12 @@ import pytest
 
 import couriergym
 from couriergym import Action
+from couriergym.envs.catalogue import TASK_MAKERS
 from couriergym.envs.drawing import screen, style
 from couriergym.envs.drawing.picture import draw_panel
 from couriergym.envs.drawing.scene import make_painter
 from couriergym.envs.drawing.ways import rest_of
 from couriergym.envs.policy import play_out
-from couriergym.envs.registry import TASK_MAKERS
 from couriergym.experiments.evaluation.policies import as_policy
 from couriergym.world.actions import CourierStatus
 

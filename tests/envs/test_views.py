@@ -10,7 +10,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 import couriergym
-from couriergym.envs.registry import FLEET_IDS
+from couriergym.envs.catalogue import FLEET_IDS
 
 IDS = ["Grid-v0", "Road-v0", *FLEET_IDS]
 

@@ -22,7 +22,7 @@ from couriergym.agents.ddqn.replay_buffer import Replay
 from couriergym.agents.learner import Learner, State, copy_arrays, derived_seed
 from couriergym.agents.models import Model
 from couriergym.envs.policy import random_allowed
-from couriergym.envs.tasks import Task
+from couriergym.envs.simulator import Task
 from couriergym.errors import InputError, check_number
 from couriergym.world.compiled import Array
 

@@ -14,7 +14,7 @@ from couriergym.agents.tabular.q_table import (
     on_grid,
     state_index,
 )
-from couriergym.envs.tasks import Task
+from couriergym.envs.simulator import Task
 from couriergym.errors import InputError, check_number
 from couriergym.world.actions import NUM_ACTIONS
 from couriergym.world.compiled import Array, kernel, record

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from couriergym.envs.buffers import Buffers
 from couriergym.envs.courier.custom_inputs import State, Step, read_only
 from couriergym.envs.courier.fleet_observations import FLEET_COLUMNS
 from couriergym.envs.courier.rule import Rule
 from couriergym.envs.courier.simulator import CourierSimulator
 from couriergym.envs.policy import random_allowed
-from couriergym.envs.simulator import Buffers
 from couriergym.errors import InputError
 from couriergym.plugins import is_reference, load_reference
 from couriergym.world.compiled import Array, record

@@ -5,9 +5,9 @@ Positions run from 0 to 1 across the city. Times are in units of m ticks unless 
 
 import numpy as np
 
+from couriergym.envs.buffers import Columns
 from couriergym.envs.courier.fleet_observations import FLEET_COLUMNS, make_zones, see_fleet
 from couriergym.envs.courier.observation_context import CAP, CAPPED, SHARE, SIGNED, SPOT, Sight
-from couriergym.envs.simulator import Columns
 from couriergym.world.actions import NUM_ACTIONS, NUM_EXITS, CourierStatus
 from couriergym.world.city import NONE, CityKind, travel_time
 from couriergym.world.compiled import Array, Record, inlined

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from couriergym.envs.buffers import Buffers
 from couriergym.envs.courier import observations
 from couriergym.envs.courier.observations import Sight, observe
-from couriergym.envs.simulator import Buffers, Simulator, check_batch
+from couriergym.envs.simulator import Simulator, check_batch
 from couriergym.errors import InputError, check_choice
 from couriergym.world.actions import NUM_ACTIONS
 from couriergym.world.city import CityKind

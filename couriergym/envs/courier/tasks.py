@@ -7,7 +7,8 @@ from typing import Any
 
 from couriergym.envs.courier.custom_simulator import CustomSimulator, Sample, read_function, sample
 from couriergym.envs.courier.simulator import CourierSimulator
-from couriergym.envs.tasks import Task, with_defaults
+from couriergym.envs.settings import with_defaults
+from couriergym.envs.simulator import Task
 from couriergym.errors import InputError, check_flag, check_number
 from couriergym.world.city import City
 from couriergym.world.compiled import Array

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from couriergym.envs.simulator import Columns
+from couriergym.envs.buffers import Columns
 from couriergym.world.actions import OrderStatus
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Array, inlined, record

@@ -5,6 +5,7 @@ import glob
 import hashlib
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,9 @@ class Scenario(ABC):
         """The same day, but with other orders after the first `kept`, if orders are drawn."""
         return placed
 
+    def only_days(self, numbers: Sequence[int]) -> "Scenario":
+        return Selection(self, numbers)
+
     def digest(self) -> str:
         digest = hashlib.sha256()
         for number in range(self.num_days or 1):
@@ -55,9 +59,11 @@ class Scenario(ABC):
             digest.update(repr((day.terms, placed.unit)).encode() + placed.xy.tobytes())
             digest.update(placed.expected_ready_at.tobytes() + placed.expected_hand_over.tobytes())
             for table in day.orders, day.couriers:
-                digest.update(
-                    b"".join(a.tobytes() for a in vars(table).values() if a.dtype != object)
-                )
+                for name, column in vars(table).items():
+                    if column.dtype == object:
+                        digest.update("".join(column).encode() if name == "vehicle" else b"")
+                    elif name == "hand_over" or not np.isnan(column).all():
+                        digest.update(column.tobytes())
         digest.update(b"" if self.streets is None else self.streets.seconds.tobytes())
         return digest.hexdigest()
 
@@ -73,6 +79,18 @@ class Recorded(Scenario):
         sizes = [(len(day.orders), len(day.couriers), len(day.restaurants)) for day in days]
         self.room = Room(*np.max(sizes, axis=0).tolist())
         self.notes = tuple(dict.fromkeys(note for day in days for note in day.notes))
+
+    def day(self, seed: int, episode: int) -> PlacedDay:
+        return self._days[(seed + episode) % len(self._days)]
+
+
+class Selection(Scenario):
+    """Some of another scenario's recorded days."""
+
+    def __init__(self, scenario: Scenario, numbers: Sequence[int]) -> None:
+        self._days = [scenario.day(number, 0) for number in numbers]
+        self.ground, self.room, self.units = scenario.ground, scenario.room, scenario.units
+        self.notes, self.num_days, self.streets = scenario.notes, len(numbers), scenario.streets
 
     def day(self, seed: int, episode: int) -> PlacedDay:
         return self._days[(seed + episode) % len(self._days)]

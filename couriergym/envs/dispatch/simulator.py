@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from couriergym.envs.buffers import Buffers
 from couriergym.envs.dispatch import candidates
 from couriergym.envs.dispatch.candidates import (
     CANDIDATE,
@@ -13,7 +14,7 @@ from couriergym.envs.dispatch.candidates import (
     observe,
     pin_queue_end,
 )
-from couriergym.envs.simulator import Buffers, Simulator
+from couriergym.envs.simulator import Simulator
 from couriergym.errors import InputError
 from couriergym.world.actions import OrderStatus
 from couriergym.world.city import NONE

@@ -3,14 +3,16 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from couriergym.envs.dispatch.scenarios import DRAWING, READING, TERMS, Scenario, open_scenario
 from couriergym.envs.dispatch.simulator import DispatchSimulator
 from couriergym.envs.dispatch.time_estimates import FORECASTS, TRUTH, foreseen
-from couriergym.envs.tasks import Task, with_defaults
+from couriergym.envs.settings import with_defaults
+from couriergym.envs.simulator import Task
 from couriergym.errors import InputError, check_choice, check_number
+from couriergym.world.day import Day
 from couriergym.world.days.loading import Conditions
 
 REWARDS = ("wait", "delay")
@@ -60,6 +62,13 @@ class DispatchTask(Task):
     def distinct_episodes(self) -> int | None:
         noisy = self.conditions.preparation_noise or self.conditions.travel_noise
         return None if noisy else self.scenario.num_days
+
+    @property
+    def recorded_days(self) -> Sequence[Day]:
+        return [self.scenario.day(number, 0).day for number in range(self.scenario.num_days or 0)]
+
+    def only_days(self, numbers: Sequence[int]) -> "DispatchTask":
+        return dataclasses.replace(self, scenario=self.scenario.only_days(numbers))
 
     def simulator(self, num_worlds: int = 1) -> DispatchSimulator:
         return DispatchSimulator(self, num_worlds)

@@ -5,16 +5,17 @@ import functools
 import os
 import pkgutil
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from couriergym.envs.dispatch.scenarios import Scenario
 from couriergym.errors import InputError
 from couriergym.paths import user_path
-from couriergym.world.day import DAY, MINUTE, Day, Ids
+from couriergym.world.day import DAY, MINUTE, Day
 from couriergym.world.days.placing import PlacedDay
-from couriergym.world.streets import Floats, LatLon
+from couriergym.world.new_orders import NewOrders
+from couriergym.world.streets import Floats
 
 TRUTH, AVERAGE = "truth", "average"
 # Each setting, with what opens a saved model. Forecasts are an extra, and load on first use.
@@ -24,16 +25,6 @@ FORECASTS = {
 }
 USUAL_PREPARATION = 15 * MINUTE
 _USUAL_COUNTS_AS = 5  # orders, in an average
-
-
-class NewOrders(NamedTuple):
-    """What is known of orders as each is placed, and nothing more."""
-
-    restaurant_id: Ids
-    address: Ids
-    xy: Floats  # the customer, in metres from `origin`
-    placed_at: Floats  # seconds from a midnight
-    origin: LatLon | None = None
 
 
 @runtime_checkable

@@ -12,7 +12,7 @@ from couriergym.envs.drawing import style
 from couriergym.envs.drawing.picture import draw_panel, side_by_side
 from couriergym.envs.drawing.scene import Painter, make_painter
 from couriergym.envs.policy import Policy
-from couriergym.envs.tasks import Task
+from couriergym.envs.simulator import Task
 from couriergym.envs.views.base import FRAMES_PER_SECOND
 
 _SHADES = 12  # of each ink, towards white

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from couriergym.envs.simulator import Buffers, Simulator
+from couriergym.envs.buffers import Buffers
+from couriergym.envs.simulator import Simulator
 from couriergym.errors import InputError, check_number
 from couriergym.world.compiled import Array, Record, bind, inlined, kernel, record
 from couriergym.world.freight.arrivals import (

@@ -8,7 +8,8 @@ from typing import Any
 
 from couriergym.envs.dispatch.scenarios import READING
 from couriergym.envs.freight.simulator import Book, OffersSimulator, make_book
-from couriergym.envs.tasks import Task, with_defaults
+from couriergym.envs.settings import with_defaults
+from couriergym.envs.simulator import Task
 from couriergym.errors import InputError, check_choice, check_flag, check_number
 from couriergym.paths import user_path
 from couriergym.world.freight.market import Market, Period

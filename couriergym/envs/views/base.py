@@ -8,7 +8,8 @@ import numpy as np
 from gymnasium import logger, spaces
 from gymnasium.utils import seeding
 
-from couriergym.envs.simulator import Columns, Simulator, Snapshot
+from couriergym.envs.buffers import Columns, SavedState
+from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import make_task
 from couriergym.errors import InputError, check_number
 from couriergym.world.compiled import Array
@@ -97,12 +98,12 @@ class SimulatorView(Rendering):
         """The episode so far: return, deliveries, lost orders and so on."""
         return self.simulator.first_scores()
 
-    def get_state(self) -> Snapshot:
-        """A snapshot that `set_state` can return to, any number of times."""
+    def get_state(self) -> SavedState:
+        """A saved state that `set_state` can return to, any number of times."""
         return self.simulator.get_state()
 
-    def set_state(self, state: Snapshot) -> Any:
-        """Go back to a snapshot. Returns what `reset` does."""
+    def set_state(self, state: SavedState) -> Any:
+        """Go back to a saved state. Returns what `reset` does."""
         self.simulator.set_state(state)
         return self._resume()
 

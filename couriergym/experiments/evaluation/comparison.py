@@ -13,8 +13,8 @@ from couriergym.baselines.catalogue import make_baseline
 from couriergym.baselines.optimal import Optimal
 from couriergym.data import files
 from couriergym.envs.policy import Policy
-from couriergym.envs.simulator import Simulator
-from couriergym.envs.tasks import Task, as_task
+from couriergym.envs.simulator import Simulator, Task
+from couriergym.envs.tasks import as_task
 from couriergym.experiments.evaluation.evaluator import (
     Scores,
     check_episodes,

@@ -7,8 +7,7 @@ from tqdm import tqdm
 
 from couriergym.agents.learner import derived_seed
 from couriergym.envs.policy import Policy, play_out
-from couriergym.envs.simulator import Simulator
-from couriergym.envs.tasks import Task
+from couriergym.envs.simulator import Simulator, Task
 from couriergym.errors import InputError, check_number
 from couriergym.threads import one_thread
 from couriergym.world.compiled import Array

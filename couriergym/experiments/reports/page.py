@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from couriergym.data import files
-from couriergym.envs.tasks import Task
+from couriergym.envs.simulator import Task
 from couriergym.experiments.evaluation.statistics import Estimate, estimate
 from couriergym.experiments.reports import charts
 from couriergym.experiments.reports.activity import Activity

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from couriergym.agents.catalogue import make_learner, make_options, training_task
 from couriergym.data import files
-from couriergym.envs.tasks import Task, make_task
+from couriergym.envs.simulator import Task
+from couriergym.envs.tasks import make_task
 from couriergym.errors import InputError, check_number
 from couriergym.experiments.evaluation.evaluator import evaluate
 from couriergym.experiments.evaluation.policies import as_policy, tried_policy

@@ -13,7 +13,7 @@ from typing import Any
 from tqdm import tqdm
 
 from couriergym.agents.learner import Learner
-from couriergym.envs.tasks import Task
+from couriergym.envs.simulator import Task
 from couriergym.errors import InputError, check_number
 from couriergym.experiments.evaluation.evaluator import validate
 from couriergym.experiments.evaluation.statistics import means

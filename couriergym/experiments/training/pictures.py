@@ -10,7 +10,7 @@ from couriergym.envs.courier.tasks import CourierTask
 from couriergym.envs.drawing.film import Film, as_gif, as_png
 from couriergym.envs.drawing.policy_maps import count_habits, draw_habits
 from couriergym.envs.policy import Policy
-from couriergym.envs.tasks import Task
+from couriergym.envs.simulator import Task
 from couriergym.experiments.reports.event_files import Board
 from couriergym.experiments.runs import EVENTS, Run
 

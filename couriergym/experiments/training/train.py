@@ -8,7 +8,8 @@ from typing import Any
 from couriergym.agents.catalogue import make_learner, make_options, training_task
 from couriergym.agents.learner import Learner
 from couriergym.data import files
-from couriergym.envs.tasks import Task, as_task, make_task
+from couriergym.envs.simulator import Task
+from couriergym.envs.tasks import as_task, make_task
 from couriergym.errors import InputError
 from couriergym.experiments.evaluation.evaluator import check_seed
 from couriergym.experiments.inputs import FUNCTIONS, anchored

@@ -12,7 +12,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from couriergym.data.files import PathLike
-from couriergym.envs.dispatch.time_estimates import NewOrders
 from couriergym.errors import InputError, check_choice
 from couriergym.forecast.arguments import as_texts, one_for_each
 from couriergym.forecast.handover.doors import KNOWN, Doors
@@ -23,6 +22,7 @@ from couriergym.forecast.logs.reading import Reading
 from couriergym.forecast.logs.times import local_time
 from couriergym.forecast.saving import load_forecast, save_forecast
 from couriergym.forecast.scores import Report
+from couriergym.world.new_orders import NewOrders
 from couriergym.world.streets import Floats, project, unproject
 
 if TYPE_CHECKING:

@@ -1,0 +1,14 @@
+"""The environments' ids. Each one's code loads on first use."""
+
+NAMESPACE = "couriergym/"
+
+# Each id, and the function that turns its settings into a task.
+TASK_MAKERS = {
+    "Grid-v0": "couriergym.envs.courier.tasks:grid",
+    "GridFleet-v0": "couriergym.envs.courier.tasks:grid_fleet",
+    "Road-v0": "couriergym.envs.courier.tasks:road",
+    "RoadFleet-v0": "couriergym.envs.courier.tasks:road_fleet",
+    "Dispatch-v0": "couriergym.envs.dispatch.task:dispatch",
+    "Offers-v0": "couriergym.envs.freight.task:offers",
+}
+FLEET_IDS = ("GridFleet-v0", "RoadFleet-v0")
