@@ -5,16 +5,15 @@ speed. Scratch space is passed in.
 """
 
 import functools
-import hashlib
 import logging
-import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from couriergym.world.kernel_cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = NDArray[Any]
@@ -23,6 +22,14 @@ Record = Any  # one element of a structured array, whose fields compiled code re
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
 _ENTRY_POINTS: dict[Any, Any] = {}
+
+# As plain Python, records have no attributes and integers overflow differently.
+if vars(numba.config)["DISABLE_JIT"]:
+    vars(numba.config)["DISABLE_JIT"] = 0
+    logging.getLogger(__name__).warning(
+        "couriergym's simulators only run compiled, so NUMBA_DISABLE_JIT is ignored from here on. "
+        "To step through a compiled function of your own, call its py_func."
+    )
 
 
 def record(base: np.dtype[np.void] | None = None, /, **fields: Any) -> np.dtype[np.void]:
@@ -49,22 +56,9 @@ def summing(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
-    # numba's cache sees neither edits to a callee in another file nor the bounds-check switch.
-    # It names its files after the function, so the name carries both.
-    function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename))}"
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    try:
-        dispatcher.enable_caching()
-    except RuntimeError:  # numba found no folder that it may write in
-        _say_nothing_is_kept()
+    keep_on_disk(dispatcher)
     return cast(Function, dispatcher)
-
-
-@functools.cache
-def _say_nothing_is_kept() -> None:
-    logging.getLogger(__name__).warning(
-        "Compiling on every run; set NUMBA_CACHE_DIR to a writable folder to keep the result."
-    )
 
 
 def bind(function: Any, *arguments: Any) -> Callable[[], Any]:
@@ -81,16 +75,3 @@ def _layout(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.num
     return type(value) if isinstance(value, bool | float | np.number) else numba.typeof(value)
-
-
-@functools.cache
-def _fingerprint(path: Path) -> str:
-    """A digest of a source file and of every file of this package that it imports."""
-    source = path.read_text("utf-8")
-    digest = hashlib.sha256(f"{vars(numba.config)['BOUNDSCHECK']}{source}".encode())
-    for module, names in re.findall(r"^from couriergym\.(\S+) import (.*)", source, re.MULTILINE):
-        home = Path(__file__).parents[1].joinpath(*module.split("."))
-        for name in ["", *(name.partition(" as ")[0] for name in names.split(", "))]:
-            if (file := (home / name).with_suffix(".py")).is_file():  # a module, not a name in one
-                digest.update(_fingerprint(file).encode())
-    return digest.hexdigest()[:12]
