@@ -14,7 +14,7 @@ def rush_hours(seed, orders=800):
 def test_a_day_is_known_in_a_sample_of_its_orders_and_in_a_longer_log():
     day, other = rush_hours(0), rush_hours(1)
     week = np.concatenate([rush_hours(seed) + 86_400 * (20_000 - seed) for seed in range(7)])
-    versions = [day_identity(each) for each in (day[::-1], day[:300], week, other, [])]
+    versions = [day_identity(each) for each in (day[::-1] + 109 * 60, day[:300], week, other, [])]
     assert all(map(is_identity, versions))
     assert share_orders([day_identity(day)], versions).tolist() == [[1, 1, 1, 0, 0]]
     assert share_orders([], versions).shape == (0, 5)
