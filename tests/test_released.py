@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import couriergym
-from couriergym.forecast import eta, handover, offers, preparation, tips
+from couriergym.forecast import eta, handover, preparation, tips
 
 RELEASED = Path(__file__).resolve().parents[2] / "shared" / "released" / "0701f28"
 RUNS = ["q-learning", "ddqn", *(f"ddqn-{n}" for n in "road fleet joint dispatch offers".split())]

@@ -1,6 +1,7 @@
 """The `fit` and `predict` steps, which the forecasting commands share."""
 
 import contextlib
+import io
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
@@ -61,6 +62,8 @@ def add_prediction(
         table = predict(arguments)
         if out:
             out.parent.mkdir(parents=True, exist_ok=True)
+        elif isinstance(sys.stdout, io.TextIOWrapper):  # as in a file, so that no id is changed
+            sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
         with files.whole_file(out) if out else contextlib.nullcontext(sys.stdout) as file:
             files.write_rows(file, table, table.itertuples(index=False, name=None))
 

@@ -1,6 +1,7 @@
 """The command's entry point."""
 
 import argparse
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ from couriergym.cli import (
     watching,
 )
 from couriergym.errors import InputError, SweepError
+from couriergym.interrupts import INTERRUPTED, STATUS, is_interrupt
+from couriergym.plugins import describe_user_error
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -39,21 +42,30 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows lacks most characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = make_parser().parse_args(argv)
     logger, handler = logging.getLogger("couriergym"), logging.StreamHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
         arguments.run(arguments)
-    except (InputError, OSError, SweepError) as error:
-        print(f"couriergym: error: {error}", file=sys.stderr)
-        return 1 if isinstance(error, SweepError) else 2
-    except MemoryError as error:
-        print(f"couriergym: error: out of memory. {error}".rstrip(), file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("couriergym: interrupted", file=sys.stderr)
-        return 130
+    except (Exception, KeyboardInterrupt) as error:
+        if is_interrupt(error):
+            print(INTERRUPTED, file=sys.stderr)
+            return STATUS
+        if (message := _describe(error)) is None:
+            raise
+        print(f"couriergym: error: {message}", file=sys.stderr)
+        return 1 if isinstance(error, SweepError | MemoryError) else 2
     finally:
         logger.removeHandler(handler)
     return 0
+
+
+def _describe(error: BaseException) -> str | None:
+    """None for a fault of ours, whose traceback belongs in a bug report."""
+    if isinstance(error, MemoryError):
+        return f"out of memory. {error}".rstrip()
+    is_expected = isinstance(error, InputError | OSError | SweepError)
+    return describe_user_error(error) or (str(error) if is_expected else None)

@@ -26,6 +26,8 @@ from couriergym.experiments.sweeps.studies import Job
 
 SECONDS_TO_STOP = 15  # for a worker to save a checkpoint once its sweep has gone
 WAIT_FOR_STOP = 2 * SECONDS_TO_STOP
+# On Windows a pipe whose other end has died raises a plain OSError, not BrokenPipeError.
+_PIPE_ERRORS = (EOFError, OSError, pickle.UnpicklingError)
 _WORKER = f"""
 import os, sys
 try:
@@ -41,9 +43,9 @@ def run_locally(
     jobs: Sequence[Job], homes: Mapping[str, Path], workers: int | None, every: float | None
 ) -> Outcomes:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    crew = [_Worker() for _ in range(min(workers or cores or 1, len(jobs)))]
+    pool = [_Worker() for _ in range(min(workers or cores or 1, len(jobs)))]
     idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
-    for worker in crew:
+    for worker in pool:
         idle.put(worker)
 
     def run(job: Job) -> tuple[Job, Failure | None]:
@@ -53,16 +55,16 @@ def run_locally(
         finally:
             idle.put(worker)
 
-    threads = ThreadPoolExecutor(len(crew))
+    threads = ThreadPoolExecutor(len(pool))
     try:
         for future in as_completed([threads.submit(run, job) for job in jobs]):
             yield future.result()
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-        for worker in crew:
+        for worker in pool:
             worker.dismiss()
         threads.shutdown()
-        for worker in crew:
+        for worker in pool:
             worker.wait()
 
 
@@ -74,21 +76,22 @@ class _Worker:
         self._is_dismissed, self._lock = False, threading.Lock()
 
     def run(self, *request: Any) -> Failure | None:
-        try:
-            with self._lock:
-                if self._is_dismissed:
-                    return Failure("the sweep was stopped")
-                self._process = self._process or _start_process()
+        with self._lock:
+            if self._is_dismissed:
+                return Failure("the sweep was stopped")
+            self._process = self._process or _start_process()
+            with contextlib.suppress(OSError):  # if it has died, reading its reply says so
                 _send(request, self._process.stdin)
+        try:
             return pickle.load(self._process.stdout)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        except _PIPE_ERRORS:
             status = self.wait()
             if status < 0:
                 return Failure(f"its process was ended by signal {-status}")
             return Failure(f"its process exited with status {status}")
 
     def dismiss(self) -> None:
-        with self._lock, contextlib.suppress(BrokenPipeError):
+        with self._lock, contextlib.suppress(OSError):
             self._is_dismissed = True
             if self._process:
                 self._process.stdin.close()
@@ -96,7 +99,7 @@ class _Worker:
     def wait(self) -> int:
         with self._lock:
             process, self._process = self._process, None
-        with contextlib.suppress(BrokenPipeError), process or contextlib.nullcontext():
+        with contextlib.suppress(OSError), process or contextlib.nullcontext():
             pass  # leaving closes its pipes
         return process.wait() if process else 0
 
@@ -119,6 +122,7 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     pipe, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    sys.stdout = sys.stderr  # which, unlike a Windows pipe's stdout, can print any character
     os.dup2(2, 1)  # what a user's policy prints must not land among the replies
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(pipe, requests), daemon=True).start()
@@ -133,14 +137,14 @@ def serve() -> None:
             failure = None
         except (Exception, SystemExit) as error:
             failure = Failure.of(error)
-        with contextlib.suppress(BrokenPipeError):
+        with contextlib.suppress(OSError):
             _send(failure, replies)
     raise KeyboardInterrupt
 
 
 def _listen(pipe: IO[bytes], requests: queue.SimpleQueue[Any]) -> None:
     """The pipe closes when the sweep ends, however it ends. Then save, as on Ctrl-C, and go."""
-    with contextlib.suppress(EOFError, pickle.UnpicklingError):
+    with contextlib.suppress(*_PIPE_ERRORS):
         while True:
             requests.put(pickle.load(pipe))
     _thread.interrupt_main()
