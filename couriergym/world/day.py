@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from couriergym.errors import InputError, check_flag, check_number
 from couriergym.world.city import NONE
+from couriergym.world.history import History
 from couriergym.world.streets import Floats, LatLon, StreetMap
 
 Ids = NDArray[np.object_]  # of str
@@ -168,6 +169,7 @@ class Day:
     notes: tuple[str, ...] = ()  # sentences on how the input was read
     is_grubhub: bool = False
     is_log: bool = False  # its ready and hand-over times are outcomes, which nobody knew ahead
+    history: History | None = None  # what its log recorded of each order
 
     def __post_init__(self) -> None:
         restaurant = self.orders.restaurant
