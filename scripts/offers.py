@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import couriergym
+from couriergym.baselines.freight.forecast_brokers import BelowSpread
 from couriergym.data.files import write_csv
 from couriergym.forecast import offers
-from couriergym.forecast.offers.policies import BelowSpread
 
 POLICIES = ["below-spread", "first", "below-mean", "deadline", "optimal", "hindsight"]
 COLUMNS = ("policy", "mean_return", "difference", "gap_closed", "cost_per_shipment", "served_by")
@@ -26,7 +26,7 @@ class FixedDamping(BelowSpread):
         self._damping = damping
 
     def _limit(self, order: np.ndarray, at: np.ndarray) -> np.ndarray:
-        _, mean, spread = self._prospects
+        _, mean, spread = self._distributions
         return np.minimum(mean[order] - self._damping * spread[order], self._fallback[order])
 
 

@@ -14,7 +14,7 @@ from couriergym.world.compiled import Array
 MOST_ACTIONS = 1 << 24  # over all worlds; an episode that outgrows its share is not taken up again
 
 
-class Journal:
+class ActionLog:
     """Starts `simulator` from `seed`. Step it through here, or fill `actions` and `ages` alike."""
 
     def __init__(self, simulator: Simulator, seed: int) -> None:

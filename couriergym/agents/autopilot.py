@@ -8,7 +8,7 @@ from couriergym.envs.simulator import Simulator
 from couriergym.world.actions import NUM_ACTIONS
 from couriergym.world.compiled import Array, kernel
 from couriergym.world.stepwise.courier_seat import autopilot_choices
-from couriergym.world.stepwise.state import Worlds
+from couriergym.world.stepwise.state import Worlds, in_variant
 
 _MASK_OF_BITS = (np.arange(1 << NUM_ACTIONS)[:, None] >> np.arange(NUM_ACTIONS) & 1).astype(np.int8)
 
@@ -30,5 +30,7 @@ class OnAutopilot(Policy):
 @kernel
 def _list_choices(worlds: Worlds, bits: Array) -> None:
     for world in range(bits.shape[0]):
+        if not in_variant(worlds, world):
+            continue
         for index in range(bits.shape[1]):
             bits[world, index] = autopilot_choices(worlds.network, worlds.couriers[world, index])

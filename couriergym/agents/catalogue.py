@@ -1,7 +1,7 @@
-"""The agents that `train` knows. PyTorch loads on demand."""
+"""The registry of the agents that `train` knows. A learner's code, and PyTorch, load on demand."""
 
 import dataclasses
-import logging
+import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,60 +11,82 @@ from couriergym.agents.ddqn.options import (
     OFFERS_OPTIONS,
     DDQNOptions,
 )
-from couriergym.agents.ddqn.transfer import offer_rate
 from couriergym.agents.learner import Learner
-from couriergym.agents.tabular.q_learning import QLearner, QLearningOptions
-from couriergym.envs.courier.tasks import CourierTask
-from couriergym.envs.dispatch.task import DispatchTask
-from couriergym.envs.freight.task import OffersTask
+from couriergym.agents.tabular.q_learning import QLearningOptions
+from couriergym.agents.transfer import lone_task
 from couriergym.envs.simulator import Task
 from couriergym.errors import InputError, check_choice
 
-FLEET_AGENTS = ("ddqn-joint", "ddqn-fleet")
-AGENTS = ("q-learning", "ddqn", *FLEET_AGENTS)
+
+@dataclasses.dataclass(frozen=True)
+class Agent:
+    learner: str  # `module:name`, called with a task, a seed, the options and a device
+    options: Mapping[str, Any]  # for each seat that it can learn, its defaults: a dataclass
+    trains_fleet: bool = False  # as a whole; otherwise one courier learns alone for a fleet
+    needs_discrete: bool = True
 
 
-def make_options(agent: str, changes: Mapping[str, Any], task: Task | None = None) -> Any:
-    """The agent's default options, with a user's `changes`."""
-    defaults: Any
-    if check_choice("agent", agent, AGENTS) == "q-learning":
-        defaults = QLearningOptions()
-    elif isinstance(task, DispatchTask):
-        defaults = DISPATCH_OPTIONS
-    elif isinstance(task, OffersTask):
-        defaults = OFFERS_OPTIONS
-    else:
-        defaults = FLEET_OPTIONS if agent in FLEET_AGENTS else DDQNOptions()
-    for name in changes:
-        check_choice(f"{agent} option", name, vars(defaults))
+AGENTS = {
+    "q-learning": Agent(
+        "couriergym.agents.tabular.q_learning:QLearner", {"courier": QLearningOptions()}
+    ),
+    "ddqn": Agent(
+        "couriergym.agents.ddqn.learner:DDQN",
+        {"courier": DDQNOptions(), "dispatcher": DISPATCH_OPTIONS, "broker": OFFERS_OPTIONS},
+    ),
+    "ddqn-joint": Agent(
+        "couriergym.agents.ddqn.learner:JointDDQN", {"courier": FLEET_OPTIONS}, trains_fleet=True
+    ),
+    "ddqn-fleet": Agent(
+        "couriergym.agents.ddqn.learner:DDQN", {"courier": FLEET_OPTIONS}, trains_fleet=True
+    ),
+}
+
+
+def make_options(name: str, changes: Mapping[str, Any], task: Task | None = None) -> Any:
+    """The agent's default options for `task`, or for its first seat, with a user's `changes`."""
+    by_seat = _agent(name, task).options
+    defaults = (
+        next(iter(by_seat.values()))
+        if task is None
+        else by_seat[getattr(task, "seat", "dispatcher")]
+    )
+    for option in changes:
+        check_choice(f"{name} option", option, vars(defaults))
     return dataclasses.replace(defaults, **changes)
 
 
-def training_task(agent: str, task: Task, options: Any) -> Task:
-    """Where `agent` practises in order to play `task`."""
-    if agent in FLEET_AGENTS and not task.is_fleet:
-        raise InputError(f"{agent} trains a fleet: use GridFleet-v0 or RoadFleet-v0")
-    if isinstance(task, DispatchTask):  # the same returns but for a constant, and paid sooner
-        return dataclasses.replace(task, reward="delay")
-    if isinstance(task, OffersTask):
-        return dataclasses.replace(task, period="earlier")
-    if not isinstance(task, CourierTask):
-        return task
-    if not (task.setting.on_grid and getattr(options, "learn_routes", True)):
-        task = task.on_autopilot()  # shortest paths are known; learn the rest
-    if task.is_fleet and agent not in FLEET_AGENTS:
-        rate = offer_rate(task)
-        note = f"{agent} trains one courier alone, at this fleet's offer rate of {rate:.3g} a tick."
-        logging.getLogger("couriergym").info(note)
-        task = dataclasses.replace(task.alone(rate), notes=(*task.notes, note))
-    return task
+def training_task(name: str, task: Task, options: Any) -> Task:
+    """Where the agent trains in order to play `task`."""
+    agent = _agent(name, task)
+    if hasattr(task, "for_training"):  # OLD NAME
+        task = task.for_training()
+    else:
+        task = dataclasses.replace(task, reward="delay")  # type: ignore[type-var]
+    if not getattr(options, "learn_routes", True):
+        task = task.on_autopilot()
+    return lone_task(task) if task.is_fleet and not agent.trains_fleet else task
 
 
-def make_learner(agent: str, task: Task, seed: int, options: Any, device: str) -> Learner:
-    if agent == "q-learning":
-        if device != "cpu":
-            raise InputError("q-learning runs compiled on the CPU, and takes no other device")
-        return QLearner(task, seed, options)
-    from couriergym.agents.ddqn.learner import DDQN
+def make_learner(name: str, task: Task, seed: int, options: Any, device: str) -> Learner:
+    return pkgutil.resolve_name(_agent(name, task).learner)(task, seed, options, device)
 
-    return DDQN(task, seed, options, device, joint=agent == "ddqn-joint")
+
+def _agent(name: str, task: Task | None) -> Agent:
+    """The agent of that name, if it can learn `task`."""
+    agent = AGENTS[check_choice("agent", name, AGENTS)]
+    if task is None:
+        return agent
+    if agent.trains_fleet and not task.is_fleet:
+        raise InputError(f"{name} trains a fleet: use GridFleet-v0 or RoadFleet-v0")
+    if getattr(task, "seat", "dispatcher") not in agent.options:
+        raise InputError(
+            f"{name} plays {' or '.join(f'{seat}s' for seat in agent.options)}, and {task.env_id} "
+            "has no such seat"
+        )
+    if agent.needs_discrete and not task.is_discrete:
+        raise InputError(
+            f"{name} chooses one of a few actions from a row of numbers, and {task.env_id} has "
+            "sets for observations and plans for actions. Train it on Dispatch-v0"
+        )
+    return agent

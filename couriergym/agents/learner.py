@@ -10,11 +10,14 @@ from couriergym.agents.models import Model
 from couriergym.world.compiled import Array
 
 
-class State(NamedTuple):
+class LearnerState(NamedTuple):
     """All that decides how a learner goes on."""
 
     numbers: dict[str, Any]  # JSON
     arrays: dict[str, Array]
+
+
+State = LearnerState  # OLD NAME
 
 
 class Learner(ABC):
@@ -33,11 +36,11 @@ class Learner(ABC):
         """Figures for TensorBoard's `train/` tags."""
 
     @abstractmethod
-    def state(self) -> State:
+    def state(self) -> LearnerState:
         """Only after a first `learn`. It may share memory with the learner."""
 
     @abstractmethod
-    def restore(self, state: State) -> None:
+    def restore(self, state: LearnerState) -> None:
         """Go on from the state of a learner made alike. Only after a first `learn`."""
 
 

@@ -1,9 +1,21 @@
 """A model is what a learner has learned, as plain data that can be stored and played."""
 
+import pkgutil
 from typing import Any, NamedTuple
 
+from couriergym.agents.autopilot import OnAutopilot
 from couriergym.envs.policy import Policy
+from couriergym.errors import check_choice
 from couriergym.world.compiled import Array
+
+# Each kind of model, and the policy that plays it, given its description and weights. PyTorch
+# loads only for a network.
+MODEL_KINDS = {
+    "table": "couriergym.agents.tabular.q_table:TablePolicy",
+    **dict.fromkeys(
+        ("shared", "factored", "joint"), "couriergym.agents.ddqn.networks:NetworkPolicy"
+    ),
+}
 
 
 class Model(NamedTuple):
@@ -11,17 +23,8 @@ class Model(NamedTuple):
     weights: dict[str, Array]
 
     def policy(self) -> Policy:
-        """The greedy policy. PyTorch loads only for a network."""
-        from couriergym.agents.autopilot import OnAutopilot
-        from couriergym.agents.tabular.q_table import TablePolicy
-
+        """The greedy policy."""
         shape = dict(self.description)
-        autopilot = shape.pop("autopilot")
-        policy: Policy
-        if shape["kind"] == "table":
-            policy = TablePolicy(shape["size"], self.weights["values"])
-        else:
-            from couriergym.agents.ddqn.networks import NetworkPolicy
-
-            policy = NetworkPolicy(shape, self.weights)
+        autopilot, kind = shape.pop("autopilot"), check_choice("model", shape["kind"], MODEL_KINDS)
+        policy: Policy = pkgutil.resolve_name(MODEL_KINDS[kind])(shape, self.weights)
         return OnAutopilot(policy) if autopilot else policy

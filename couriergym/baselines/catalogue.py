@@ -16,9 +16,9 @@ BASELINES = {
     "matching-repositioning": "couriergym.baselines.dispatch.matching:MatchingWithRepositioning",
     "annealing": "couriergym.baselines.annealing.policy:Annealing",
     "first": "couriergym.baselines.freight.brokers:First",
-    "below-mean": "couriergym.forecast.offers.policies:BelowMean",
-    "below-spread": "couriergym.forecast.offers.policies:BelowSpread",
-    "deadline": "couriergym.forecast.offers.policies:Deadline",
+    "below-mean": "couriergym.baselines.freight.forecast_brokers:BelowMean",
+    "below-spread": "couriergym.baselines.freight.forecast_brokers:BelowSpread",
+    "deadline": "couriergym.baselines.freight.forecast_brokers:Deadline",
     "hindsight": "couriergym.baselines.freight.brokers:Hindsight",
 }
 

@@ -7,9 +7,11 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
+from couriergym.envs.drawing import FRAMES_PER_SECOND
 from couriergym.envs.simulator import Task
+from couriergym.envs.space_labels import label_spaces
 from couriergym.envs.tasks import as_task
-from couriergym.envs.views.base import FRAMES_PER_SECOND, SimulatorView, box
+from couriergym.envs.views.base import SimulatorView, box
 from couriergym.errors import InputError
 from couriergym.world.compiled import Array
 
@@ -34,11 +36,18 @@ class NativeVecEnv(SimulatorView, VecEnv):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        self.simulator = simulator = as_task(env, settings).simulator(num_worlds)
+        task = as_task(env, settings)
+        if not task.is_discrete:
+            raise InputError(
+                f"NativeVecEnv takes rows of numbers and discrete actions, and {task.env_id} has "
+                f'neither. Use Stable-Baselines3\'s make_vec_env("couriergym/{task.env_id}")'
+            )
+        self.simulator = simulator = task.simulator(num_worlds)
         self._use_render_mode(render_mode)
         self.observation_names = tuple(simulator.columns)
         rows = simulator.num_worlds * simulator.num_agents
         super().__init__(rows, box(simulator.columns), spaces.Discrete(simulator.num_actions))
+        label_spaces(task, self.observation_space, self.action_space)
         self.metadata["render_fps"] = FRAMES_PER_SECOND
         self._returns = np.zeros(rows)
         self._lengths = np.zeros(simulator.num_worlds, np.int64)

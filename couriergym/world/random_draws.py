@@ -8,13 +8,14 @@ from couriergym.world.compiled import Array, Record, inlined, record
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _BUCKETS_PER_OUTCOME = 8
-_TICKETS = 1 << 53  # as many as `uniform` has values
+_INTEGERS = 1 << 53  # as many as `uniform` has values
 
-# Indexed search: each outcome has a run of tickets, and each bucket an equal share of them.
-LOTTERY = record(
-    start=np.uint32,  # per bucket: the outcome that has its first ticket
+# A categorical sampler: inverse transform with a guide table. Each outcome owns a range of the
+# random integers, and each bucket covers an equal share of them.
+SAMPLER = record(
+    start=np.uint32,  # per bucket: the outcome that owns its first integer
     outcome=np.uint32,  # per outcome
-    end=np.int64,  # per outcome: the next one's first ticket
+    end=np.int64,  # per outcome: the next one's first integer
 )
 
 
@@ -32,7 +33,7 @@ def stream(seed: Any, number: int) -> Any:
 
 
 @inlined
-def _ticket(source: Record) -> Any:
+def _integer(source: Record) -> Any:
     source.random += _GOLDEN
     return np.int64(scramble(source.random) >> np.uint64(11))
 
@@ -40,30 +41,30 @@ def _ticket(source: Record) -> Any:
 @inlined
 def uniform(source: Record) -> float:
     """A draw from [0, 1)."""
-    return float(_ticket(source)) * (1 / _TICKETS)
+    return float(_integer(source)) * (1 / _INTEGERS)
 
 
 @inlined
-def draw(lottery: Array, source: Record) -> int:
-    ticket = _ticket(source)
-    index = lottery[np.uint64((ticket >> 21) * len(lottery)) >> np.uint64(32)].start
-    while lottery[index].end <= ticket:
+def draw(sampler: Array, source: Record) -> int:
+    drawn = _integer(source)
+    index = sampler[np.uint64((drawn >> 21) * len(sampler)) >> np.uint64(32)].start
+    while sampler[index].end <= drawn:
         index = np.uint32(index + 1)
-    return lottery[index].outcome
+    return sampler[index].outcome
 
 
-def make_lottery(weights: Array) -> Array:
-    """A table from which `draw` picks index i in proportion to `weights[i]`."""
+def make_sampler(weights: Array, room: int = 0) -> Array:
+    """Makes `draw` pick i in proportion to `weights[i]`. Sized for at least `room` outcomes."""
     outcomes = np.flatnonzero(weights)
     cumulative = np.cumsum(weights[outcomes])
     cumulative /= cumulative[-1]
     # A power of two, so that a draw's bucket is computed without rounding.
-    buckets = 1 << (_BUCKETS_PER_OUTCOME * len(outcomes) - 1).bit_length()
-    lottery = np.zeros(buckets, LOTTERY)
-    lottery["start"] = np.searchsorted(cumulative, np.arange(buckets) / buckets, side="right")
-    lottery["outcome"][: len(outcomes)] = outcomes
-    lottery["end"][: len(outcomes)] = np.ceil(cumulative * _TICKETS)
-    return lottery
+    buckets = 1 << (_BUCKETS_PER_OUTCOME * max(room, len(outcomes)) - 1).bit_length()
+    sampler = np.zeros(buckets, SAMPLER)
+    sampler["start"] = np.searchsorted(cumulative, np.arange(buckets) / buckets, side="right")
+    sampler["outcome"][: len(outcomes)] = outcomes
+    sampler["end"][: len(outcomes)] = np.ceil(cumulative * _INTEGERS)
+    return sampler
 
 
 def poisson_bound(mean: float) -> int:

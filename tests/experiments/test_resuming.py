@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 
 import couriergym
 from couriergym import InputError
-from couriergym.agents import action_log as journal
+from couriergym.agents import action_log
 from couriergym.agents.tabular.q_learning import QLearner
 from couriergym.cli.main import main
 from couriergym.data import files
@@ -302,15 +302,15 @@ def test_a_forged_checkpoint_gets_no_index_into_compiled_code(tmp_path, argument
         resume(tmp_path)
 
 
-def test_an_episode_too_long_for_the_journal_gives_way_to_the_next(monkeypatch):
-    monkeypatch.setattr(journal, "MOST_ACTIONS", 6)
+def test_an_episode_too_long_for_the_action_log_gives_way_to_the_next(monkeypatch):
+    monkeypatch.setattr(action_log, "MOST_ACTIONS", 6)
     task, moves = couriergym.make_task("Grid-v0"), np.array([[5], [7]])
     played, rebuilt = task.simulator(2), task.simulator(2)
-    kept = journal.Journal(played, 0)
+    kept = action_log.ActionLog(played, 0)
     for step in range(5):
         kept.restart(np.array([False, step == 3]))
         kept.step(moves)
-    journal.Journal(rebuilt, 0).restore(kept.arrays())
+    action_log.ActionLog(rebuilt, 0).restore(kept.arrays())
     played.restart(np.array([True, False]))
     assert rebuilt.buffers.observations.tolist() == played.buffers.observations.tolist()
     assert rebuilt.worlds.clocks["now"].tolist() == [0, 2]

@@ -25,9 +25,9 @@ from couriergym.experiments.sweeps.studies import Job
 from couriergym.forecast import offers
 from couriergym.forecast.offers.fitting import learn
 from couriergym.world.freight.arrivals import DEVIATIONS
-from couriergym.world.freight.market import Period, Prospects
+from couriergym.world.freight.market import OfferDistributions, Period
 from couriergym.world.freight.synthetic import synthetic_market
-from couriergym.world.freight.waiting import Waiting
+from couriergym.world.freight.waiting import WaitingCost
 
 ID, TAKE, DECLINE = "couriergym/Offers-v0", 0, 1
 ORDERS = """order_id,origin_lat,origin_lon,destination_lat,destination_lon,placed_at,deadline,\
@@ -216,7 +216,9 @@ def test_shipments_do_not_depend_on_the_policy():
 
 def test_the_cost_of_waiting_has_its_known_answers():
     def cost(deviations, count, fallback):
-        return Waiting(np.array(deviations)).cost(Prospects(count, 100, 10), np.array(fallback))
+        return WaitingCost(np.array(deviations))(
+            OfferDistributions(count, 100, 10), np.array(fallback)
+        )
 
     # With one possible rate, the fall-back is paid only if no offer comes.
     assert cost([0.0], 2, [150, 90]) == pytest.approx([100 + 50 * np.exp(-2), 90])
@@ -226,8 +228,8 @@ def test_the_cost_of_waiting_has_its_known_answers():
 
 def test_optimal_earns_what_its_equation_says():
     task = make_task(ID)
-    fallback = task.book.fallback
-    promised = 100 * (fallback - Waiting(DEVIATIONS).cost(task.played.truth, fallback)).mean()
+    fallback = task.played.arrays.fallback
+    promised = 100 * (fallback - WaitingCost(DEVIATIONS)(task.played.truth, fallback)).mean()
     earned = evaluate(as_policy("optimal"), task, 4000)["return"].mean()
     assert earned == pytest.approx(promised, rel=0.004)
 

@@ -40,8 +40,8 @@ def assert_plays_as_expected(row, expected):
 def test_known_answers_exactly_and_by_playing(size, restaurants, rate, rule, optimal):
     settings = {"size": size, "order_rate": rate, **weights(size, restaurants)}
     bound = make_task("Grid-v0", **settings, can_reject=False, can_roam=False)
-    assert round(expected_return(bound.setting), 2) == rule
-    assert round(expected_return(make_task("Grid-v0", **settings).setting), 2) == optimal
+    assert round(expected_return(bound), 2) == rule
+    assert round(expected_return(make_task("Grid-v0", **settings)), 2) == optimal
     rows = compare(["rule", "optimal"], "Grid-v0", settings, episodes=6000).summary
     assert_plays_as_expected(rows[0], rule)
     assert_plays_as_expected(rows[1], optimal)
@@ -50,8 +50,8 @@ def test_known_answers_exactly_and_by_playing(size, restaurants, rate, rule, opt
 def test_optimal_equals_a_search_over_every_action():
     """The solver assumes shortest paths; this search assumes nothing."""
     size, horizon, table = 2, 9, {"reject": -0.2, "pick_up": 1, "drop_off": 3, "forbidden": -1}
-    setting = make_task("Grid-v0", size=size, horizon=horizon, rewards=table).setting
-    demand, chance = setting.demand, 1 - math.exp(-0.5)
+    task = make_task("Grid-v0", size=size, horizon=horizon, rewards=table)
+    demand, chance = task.problems[0].demand, 1 - math.exp(-0.5)
 
     def idle(tick, place):
         offers = sum(
@@ -78,13 +78,13 @@ def test_optimal_equals_a_search_over_every_action():
             values.append(idle(later, place) + 3)
         return max(values)
 
-    assert expected_return(setting) == pytest.approx(np.mean([idle(0, p) for p in range(4)]))
+    assert expected_return(task) == pytest.approx(np.mean([idle(0, p) for p in range(4)]))
 
 
 def test_optimal_accounts_for_lost_orders():
     task = make_task("Grid-v0", size=4, lost_penalty=9, horizon=30)
     row = compare(["optimal"], task, episodes=20_000).summary[0]
-    assert_plays_as_expected(row, expected_return(task.setting))
+    assert_plays_as_expected(row, expected_return(task))
 
 
 @pytest.mark.parametrize(

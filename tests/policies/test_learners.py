@@ -3,11 +3,11 @@ import pytest
 import torch
 
 from couriergym import InputError, compare, make_task, train
-from couriergym.agents.ddqn.control_variate import LuckModel
+from couriergym.agents.ddqn.control_variate import ControlVariate
 from couriergym.agents.ddqn.learner import DDQN
 from couriergym.agents.ddqn.networks import JointNetwork
 from couriergym.agents.ddqn.options import DDQNOptions
-from couriergym.agents.ddqn.transfer import offer_rate
+from couriergym.agents.transfer import offer_rate
 from couriergym.envs.policy import random_allowed
 
 SMALL = {"size": 4}
@@ -93,26 +93,28 @@ def test_a_fleet_learns_where_to_wait_at_light_load(tmp_path):
         ("RoadFleet-v0", {}),
     ],
 )
-def test_luck_averages_zero_and_varies_by_one_a_tick(env_id, settings):
+def test_the_control_variate_averages_zero_and_varies_by_one_a_tick(env_id, settings):
     simulator, generator = make_task(env_id, **settings).simulator(2000), np.random.default_rng(0)
     simulator.reset(0)
-    before, ticks = simulator.luck(), 0.0
+    before, ticks = simulator.control_variate(), 0.0
     for _ in range(10):
         simulator.step(random_allowed(simulator.buffers.masks, generator))
         ticks += simulator.buffers.elapsed.mean()
-    luck = (simulator.luck() - before) / ticks**0.5
-    assert luck.mean() == pytest.approx(0, abs=0.08) and luck.std() == pytest.approx(1, abs=0.12)
+    variates = (simulator.control_variate() - before) / ticks**0.5
+    assert variates.mean() == pytest.approx(0, abs=0.08) and variates.std() == pytest.approx(
+        1, abs=0.12
+    )
 
 
-def test_the_worth_of_luck_is_learned_without_moving_the_network():
-    model, generator = LuckModel(1, 1, torch.device("cpu")), torch.Generator().manual_seed(0)
+def test_the_control_variates_coefficient_is_learned_without_moving_the_network():
+    model, generator = ControlVariate(1, 1, torch.device("cpu")), torch.Generator().manual_seed(0)
     features = torch.tensor([[0.0], [1.0]] * 200, requires_grad=True)
     for _ in range(600):
-        luck = torch.randn(400, 1, generator=generator)
-        errors = 5 + luck * (2 - 3 * features.detach())
-        (model.worth(features, luck) - errors).square().mean().backward()
+        variates = torch.randn(400, 1, generator=generator)
+        errors = 5 + variates * (2 - 3 * features.detach())
+        (model.effect(features, variates) - errors).square().mean().backward()
         model.step(0.05)
-    worth = model.worth(features[:2], torch.ones(2, 1)).flatten().tolist()
+    worth = model.effect(features[:2], torch.ones(2, 1)).flatten().tolist()
     assert worth == pytest.approx([2, -1], abs=0.2) and features.grad is None
 
 

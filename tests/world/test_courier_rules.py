@@ -37,7 +37,7 @@ def allowed(env):
 
 def place(env):
     simulator = env.simulator
-    return simulator.setting.city.place_name(simulator.worlds.couriers["place"][0, 0])
+    return simulator.problems[0].city.place_name(simulator.worlds.couriers["place"][0, 0])
 
 
 def offered(env):

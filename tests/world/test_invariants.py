@@ -48,7 +48,7 @@ def test_the_world_stays_consistent(chosen, size, lone, seed):
     simulator, rule, generator = task.simulator(3), Rule(), np.random.default_rng(seed)
     simulator.reset(seed)
     rule.start(simulator, 0)
-    worlds, buffers, table = simulator.worlds, simulator.buffers, task.setting.rewards
+    worlds, buffers, table = simulator.worlds, simulator.buffers, task.problems[0].rewards
     low, high = np.array(list(simulator.columns.values())).T
     shortest = shortest_times(worlds.network)
     earned, ticks, forbidden = np.zeros(3), np.zeros(3), np.zeros(3)
@@ -85,7 +85,7 @@ def test_the_world_stays_consistent(chosen, size, lone, seed):
         + tallies["delivered"] * table.drop_off
         + tallies["rejections"] * table.reject
         + forbidden * table.forbidden
-        - tallies["lost"] * task.setting.lost_penalty
+        - tallies["lost"] * task.problems[0].lost_penalty
     )
     assert simulator.scores()["return"] == pytest.approx(earned)
 
@@ -97,14 +97,14 @@ def test_travel_is_charged_for_the_time_that_it_takes(chosen, size, seed):
     travel_only = dict.fromkeys(("pick_up", "drop_off", "reject", "forbidden"), 0)
     chosen = chosen | {"autopilot": False, "lost_penalty": 0, "rewards": travel_only}
     task, generator = make_task(name, **where, **chosen), np.random.default_rng(seed)
-    simulator, setting, owed = task.simulator(), task.setting, 0.0
+    simulator, problem, owed = task.simulator(), task.problems[0], 0.0
     simulator.reset(seed)
     couriers = simulator.worlds.couriers[0]
     while not simulator.finished.all():
         before = couriers.copy()
         simulator.step(random_allowed(simulator.buffers.masks, generator))
-        ends = np.minimum(couriers["free_at"], setting.horizon * setting.tick)
-        ticks = (ends - before["free_at"]) / setting.tick * (couriers["place"] != before["place"])
+        ends = np.minimum(couriers["free_at"], problem.horizon * problem.tick)
+        ticks = (ends - before["free_at"]) / problem.tick * (couriers["place"] != before["place"])
         owed += ticks @ np.where(before["status"] == CourierStatus.IDLE, -0.1, -1)
     assert simulator.scores()["return"] == pytest.approx([owed])
 

@@ -78,7 +78,7 @@ def test_scripted_orders_may_use_junctions_that_drawn_orders_do_not():
 def test_two_cities_in_one_process_keep_their_own_times():
     slow = ring()
     nx.set_edge_attributes(slow["city"], 100, "travel_time")
-    cities = [make_task("Road-v0", **settings).setting.city for settings in (ring(), slow)]
+    cities = [make_task("Road-v0", **settings).problems[0].city for settings in (ring(), slow)]
     assert [city.travel_seconds("a", "d") for city in cities] == [40, 200]
 
 
@@ -88,13 +88,13 @@ def test_the_default_tick_gives_about_the_grids_trips_per_episode():
         for env in ("Grid-v0", "Road-v0")
     }
     assert on["Road-v0"]["deliveries"] == pytest.approx(on["Grid-v0"]["deliveries"], rel=0.15)
-    assert make_task("Road-v0").setting.scale == pytest.approx(10, rel=0.01)
+    assert make_task("Road-v0").problems[0].scale == pytest.approx(10, rel=0.01)
 
 
 @pytest.mark.parametrize("name", MAPS)
 def test_the_worlds_travel_times_agree_with_networkx(shared_data, name):
     streets = open_streets(shared_data / "street-networks" / name)
-    network = make_task("Road-v0", city=streets).setting.city.network
+    network = make_task("Road-v0", city=streets).problems[0].city.network
     backwards = nx.DiGraph()
     backwards.add_weighted_edges_from(zip(streets.head, streets.tail, streets.seconds, strict=True))
     for target in np.flatnonzero(network.places["site"] >= 0)[::200]:
@@ -106,6 +106,6 @@ def test_the_worlds_travel_times_agree_with_networkx(shared_data, name):
 
 def test_restaurants_stand_at_the_maps_food_places(shared_data):
     streets = open_streets(shared_data / "street-networks" / "monaco.osm.gz")
-    weights = make_task("Road-v0", city=streets).setting.demand.restaurants
+    weights = make_task("Road-v0", city=streets).problems[0].demand.restaurants
     nearest = np.linalg.norm(streets.food_xy[:, None] - streets.xy, axis=2).argmin(axis=1)
     assert set(np.flatnonzero(weights)) == set(nearest)

@@ -1,6 +1,7 @@
 """PyTorch's Adam for a single tensor.
 
-The optimiser class adds a tenth to each of our small updates, and a second to start-up.
+`torch.optim.Adam` imports PyTorch's compiler, which adds a second to every training command, and
+it slows our small updates. scripts/time_adam.py measures both.
 """
 
 import torch

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
-from couriergym.errors import InputError, check_choice
+from couriergym.errors import InputError
 from couriergym.world.compiled import Array
 
 MAX_JOINT_ACTIONS = 1000  # three couriers
@@ -134,7 +134,7 @@ class NetworkPolicy(Policy):
 
     def __init__(self, description: dict[str, Any], weights: dict[str, Array]) -> None:
         shape: dict[str, Any] = dict(description, columns=list(map(str, description["columns"])))
-        self._network = NETWORKS[check_choice("model", shape.pop("kind"), NETWORKS)](**shape)
+        self._network = NETWORKS[shape.pop("kind")](**shape)
         self._network.load_state_dict({name: torch.tensor(part) for name, part in weights.items()})
 
     def start(self, simulator: Simulator, seed: int) -> None:

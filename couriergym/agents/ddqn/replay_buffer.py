@@ -19,10 +19,10 @@ class Batch(NamedTuple):
     actions: Tensor
     rewards: Tensor
     discounts: Tensor  # 0 after a termination; a truncation still bootstraps
-    luck: Tensor
+    variates: Tensor  # the step's change in `Simulator.control_variate`
 
 
-class Replay:
+class ReplayBuffer:
     def __init__(self, capacity: int, worlds: int, agents: int, columns: int, actions: int) -> None:
         capacity = max(1, capacity // worlds) * worlds  # so that no step's rows wrap round
         self._widths = [columns, actions, columns, actions, 1, 1, 1, 1]
@@ -46,5 +46,5 @@ class Replay:
             actions=batch.actions[..., 0].long(),
             rewards=batch.rewards[..., 0],
             discounts=batch.discounts[..., 0],
-            luck=batch.luck[..., 0],
+            variates=batch.variates[..., 0],
         )

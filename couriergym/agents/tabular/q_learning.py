@@ -4,8 +4,8 @@ import dataclasses
 
 import numpy as np
 
-from couriergym.agents.action_log import Journal
-from couriergym.agents.learner import Learner, State, copy_arrays, derived_seed
+from couriergym.agents.action_log import ActionLog
+from couriergym.agents.learner import Learner, LearnerState, copy_arrays, derived_seed
 from couriergym.agents.models import Model
 from couriergym.agents.tabular.q_table import (
     MAX_SIZE,
@@ -14,6 +14,7 @@ from couriergym.agents.tabular.q_table import (
     on_grid,
     state_index,
 )
+from couriergym.envs.courier.tasks import courier_task
 from couriergym.envs.simulator import Task
 from couriergym.errors import InputError, check_number
 from couriergym.world.actions import NUM_ACTIONS
@@ -34,7 +35,7 @@ _PROGRESS = record(epsilon=np.float64, gamma=np.float64, mean_reward=np.float64,
 class QLearningOptions:
     gamma: float = 0.97
     step_size_power: float = 0.6  # the step size is visits to the minus this
-    # Constant: as exploring fades the mean reward rises, and stale values then look best.
+    # Constant: as epsilon decays the mean reward rises, and stale values then look best.
     epsilon: float = 0.15
 
     def __post_init__(self) -> None:
@@ -43,17 +44,23 @@ class QLearningOptions:
 
 
 class QLearner(Learner):
-    def __init__(self, task: Task, seed: int, options: QLearningOptions) -> None:
+    def __init__(
+        self, task: Task, seed: int, options: QLearningOptions, device: str = "cpu"
+    ) -> None:
+        if device != "cpu":
+            raise InputError("q-learning runs compiled on the CPU, and takes no other device")
         self._simulator, self._autopilot = on_grid(task.simulator()), task.autopilot
-        if self._simulator.task.is_custom:
+        if courier_task(task, "q-learning").is_custom:
             raise InputError(
                 "q-learning is compiled, and cannot call an observation_function or a "
                 "reward_function; use ddqn, or change the table with rewards"
             )
-        self._size = size = round(self._simulator.setting.scale)
+        if len(self._simulator.problems) > 1:
+            raise InputError("q-learning plays a single world, so it takes no variants; use ddqn")
+        self._size = size = round(self._simulator.problems[0].scale)
         if size > MAX_SIZE:
             raise InputError(f"q-learning's table would not fit above size {MAX_SIZE}; use ddqn")
-        self._journal = Journal(self._simulator, derived_seed(seed, "worlds"))
+        self._action_log = ActionLog(self._simulator, derived_seed(seed, "worlds"))
         self._table = np.zeros((num_states(size), 2, NUM_ACTIONS), np.float32)
         self._step_sizes = np.arange(1.0, _TABULATED_VISITS + 1) ** -options.step_size_power
         self._progress = np.zeros(1, _PROGRESS)
@@ -66,8 +73,8 @@ class QLearner(Learner):
         _learn(
             self._simulator.worlds,
             *arrays,
-            self._journal.actions.ravel(),
-            self._journal.ages,
+            self._action_log.actions.ravel(),
+            self._action_log.ages,
             steps,
         )
         self.steps += steps
@@ -79,15 +86,15 @@ class QLearner(Learner):
     def statistics(self) -> dict[str, float]:
         return {name: self._progress[name].item() for name in ("epsilon", "mean_reward")}
 
-    def state(self) -> State:
-        return State({"steps": self.steps}, self._arrays() | self._journal.arrays())
+    def state(self) -> LearnerState:
+        return LearnerState({"steps": self.steps}, self._arrays() | self._action_log.arrays())
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: LearnerState) -> None:
         self.steps = check_number("steps", state.numbers["steps"], 0, whole=True)
         copy_arrays(state.arrays, self._arrays())
         for visits in self._table[:, _VISITS].min(), self._table[:, _VISITS].max():
             check_number("a count of visits", visits.item(), 0, _TABULATED_VISITS - 1)  # an index
-        self._journal.restore(state.arrays)
+        self._action_log.restore(state.arrays)
 
     def _arrays(self) -> dict[str, Array]:
         return {"table": self._table, "progress": self._progress}
@@ -101,7 +108,7 @@ def _learn(
     progresses: Array,
     actions: Array,
     rewards: Array,
-    journal: Array,
+    action_log: Array,
     ages: Array,
     steps: int,
 ) -> None:
@@ -117,7 +124,7 @@ def _learn(
             action = int(uniform(progress) * NUM_ACTIONS)
             while not is_allowed(courier, action):
                 action = int(uniform(progress) * NUM_ACTIONS)
-        actions[0, 0] = journal[min(ages[0], len(journal) - 1)] = action
+        actions[0, 0] = action_log[min(ages[0], len(action_log) - 1)] = action
         ages[0] += 1
         episode.step(world, actions[0], rewards[0])
 

@@ -1,5 +1,7 @@
 """A table of action values by the paper's state, and the policy that plays it."""
 
+from typing import Any
+
 import numpy as np
 
 from couriergym.envs.courier.simulator import CourierSimulator, courier_seat
@@ -8,7 +10,7 @@ from couriergym.envs.simulator import Simulator
 from couriergym.errors import InputError, check_number
 from couriergym.world.actions import NUM_ACTIONS, CourierStatus
 from couriergym.world.compiled import Array, Record, inlined, kernel
-from couriergym.world.stepwise.state import Worlds
+from couriergym.world.stepwise.state import Worlds, in_variant
 
 MAX_SIZE = 15  # the table grows as size⁶, and is 0.8 GB here
 
@@ -16,7 +18,8 @@ MAX_SIZE = 15  # the table grows as size⁶, and is 0.8 GB here
 class TablePolicy(Policy):
     """Plays the best allowed action in the table, for every courier."""
 
-    def __init__(self, size: int, values: Array) -> None:
+    def __init__(self, description: dict[str, Any], weights: dict[str, Array]) -> None:
+        size, values = description["size"], weights["values"]
         shape = (num_states(check_number("size", size, 2, MAX_SIZE, whole=True)), NUM_ACTIONS)
         if values.shape != shape or values.dtype != np.float32:
             raise InputError(f"a size-{size} table is float32 of shape {shape}, not {values.shape}")
@@ -24,11 +27,12 @@ class TablePolicy(Policy):
 
     def start(self, simulator: Simulator, seed: int) -> None:
         seat = on_grid(simulator)
-        if seat.setting.scale != self._size:
-            raise InputError(
-                f"this table was learned at size {self._size}, and cannot play a "
-                f"{seat.setting.city.name}; set size={self._size}"
-            )
+        for problem in seat.problems:
+            if problem.scale != self._size:
+                raise InputError(
+                    f"this table was learned at size {self._size}, and cannot play a "
+                    f"{problem.city.name}; set size={self._size}"
+                )
         self._masks = seat.buffers.masks.copy()
         self._choose = seat.chooser(_play, self._values, self._masks)
 
@@ -39,7 +43,7 @@ class TablePolicy(Policy):
 
 def on_grid(simulator: Simulator) -> CourierSimulator:
     seat = courier_seat(simulator, "q-learning")
-    if not seat.setting.on_grid:
+    if not seat.problems[0].on_grid:
         raise InputError("q-learning keeps a table of grid cells, so it needs a grid; use ddqn")
     return seat
 
@@ -72,6 +76,8 @@ def best_action(values: Array, allowed: int) -> int:
 @kernel
 def _play(worlds: Worlds, actions: Array, values: Array, masks: Array) -> None:
     for world in range(actions.shape[0]):
+        if not in_variant(worlds, world):
+            continue
         for index in range(actions.shape[1]):
             courier = worlds.couriers[world, index]
             state = state_index(len(worlds.network.places), courier, worlds.orders[world])

@@ -4,7 +4,7 @@ import numpy as np
 
 from couriergym.agents.learner import derived_seed
 from couriergym.envs.courier.simulator import courier_seat
-from couriergym.envs.courier.tasks import CourierTask
+from couriergym.envs.courier.tasks import CourierTask, courier_task
 from couriergym.envs.policy import Policy, play_out
 from couriergym.envs.simulator import Simulator
 from couriergym.errors import check_number
@@ -12,7 +12,7 @@ from couriergym.world.actions import Action, CourierStatus
 from couriergym.world.city import travel_time
 from couriergym.world.compiled import Array, kernel
 from couriergym.world.stepwise.courier_seat import is_allowed, move_to_target, rule_action
-from couriergym.world.stepwise.state import Worlds
+from couriergym.world.stepwise.state import Worlds, in_variant
 
 _LONGEST_TRIED = (*np.arange(0.5, 2.55, 0.1), np.inf)  # in units of m
 _RADII_TRIED = (0.0, 0.1, 0.2, 0.3, np.inf)
@@ -24,7 +24,7 @@ class Threshold(Policy):
     """Rejects an offer when fetching and delivering it would take over `longest`, and when idle
     rides to within `radius` of the busiest restaurants. Both are in ticks.
 
-    With no `longest`, both are tuned for the task, on episodes that no evaluation uses.
+    With no `longest`, both are tuned for each variant, on episodes that no evaluation uses.
     """
 
     on_autopilot = True
@@ -36,20 +36,22 @@ class Threshold(Policy):
         self.radius = check_number("radius", radius, 0)
 
     def start(self, simulator: Simulator, seed: int) -> None:
+        task = courier_task(simulator.task, "threshold").on_autopilot()
+        if not self._tunes:
+            self._limits = [(self.longest, self.radius)] * len(task.problems)
+        elif self._tuned_for is not task:
+            self._limits = [_tune(task.only_variant(index)) for index in range(len(task.problems))]
+            (self.longest, self.radius), self._tuned_for = self._limits[0], task
         seat = courier_seat(simulator, "threshold")
-        if self._tunes and self._tuned_for is not (task := seat.task.on_autopilot()):
-            self.longest, self.radius = _tune(task)
-            self._tuned_for = task
-        tick = float(seat.setting.tick)
-        self._choose = seat.chooser(_choose, self.longest * tick, self.radius * tick)
+        self._choose = seat.chooser(_choose, by_variant=self._limits)
 
     def act(self, observations: Array, masks: Array) -> Array:
         return self._choose()
 
 
 def _tune(task: CourierTask) -> tuple[float, float]:
-    trial, scale = task.cut_to(_TICKS_IN_TRIAL), task.setting.scale
-    worlds = max(1, _COURIERS_IN_TRIAL // task.setting.num_couriers)
+    trial, scale = task.cut_to(_TICKS_IN_TRIAL), task.problems[0].scale
+    worlds = max(1, _COURIERS_IN_TRIAL // task.num_couriers)
     simulator, policy = trial.simulator(worlds), Threshold(0)
 
     def mean_return(longest: float, radius: float) -> float:
@@ -64,9 +66,12 @@ def _tune(task: CourierTask) -> tuple[float, float]:
 
 
 @kernel
-def _choose(worlds: Worlds, actions: Array, longest: float, radius: float) -> None:
-    network = worlds.network
+def _choose(worlds: Worlds, actions: Array, limits: tuple[float, float]) -> None:
+    network, tick = worlds.network, worlds.rules[0].tick
+    longest, radius = limits[0] * tick, limits[1] * tick
     for world in range(actions.shape[0]):
+        if not in_variant(worlds, world):
+            continue
         for index in range(actions.shape[1]):
             courier = worlds.couriers[world, index]
             action = rule_action(network, courier)

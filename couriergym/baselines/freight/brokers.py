@@ -4,15 +4,16 @@ from abc import abstractmethod
 
 import numpy as np
 
-from couriergym.envs.freight.simulator import DECLINE, TAKE, OffersSimulator
+from couriergym.envs.freight.kernels import DECLINE, TAKE
+from couriergym.envs.freight.simulator import OffersSimulator
 from couriergym.envs.freight.task import OffersTask
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
 from couriergym.errors import InputError
 from couriergym.world.compiled import Array
 from couriergym.world.freight.arrivals import DEVIATIONS, share_to_come
-from couriergym.world.freight.market import Prospects
-from couriergym.world.freight.waiting import Waiting
+from couriergym.world.freight.market import OfferDistributions
+from couriergym.world.freight.waiting import WaitingCost
 
 
 class Broker(Policy):
@@ -21,9 +22,9 @@ class Broker(Policy):
     seat = "broker"
 
     def start(self, simulator: Simulator, seed: int) -> None:
-        if not isinstance(simulator, OffersSimulator):
+        if not (isinstance(simulator, OffersSimulator) and isinstance(simulator.task, OffersTask)):
             raise InputError("it holds the broker's seat: use Offers-v0")
-        self._simulator, self._fallback = simulator, simulator.task.book.fallback
+        self._simulator, self._fallback = simulator, simulator.played.arrays.fallback
         self._prepare(simulator.task)
 
     def _prepare(self, task: OffersTask) -> None:
@@ -34,7 +35,7 @@ class Broker(Policy):
         """The highest rate to take in each world, for its order at this share of the window."""
 
     def act(self, observations: Array, masks: Array) -> Array:
-        order, at, rate = self._simulator.on_the_table()
+        order, at, rate = self._simulator.present_offers()
         return np.where(rate <= self._limit(order, at), TAKE, DECLINE)[:, None]
 
 
@@ -51,12 +52,12 @@ class OptimalBroker(Broker):
     def _prepare(self, task: OffersTask) -> None:
         if task.played.truth is None:
             raise InputError("optimal is exact only for a generated market; hindsight bounds a log")
-        self._truth, self._waiting = task.played.truth, Waiting(DEVIATIONS)
+        self._truth, self._waiting_cost = task.played.truth, WaitingCost(DEVIATIONS)
 
     def _limit(self, order: Array, at: Array) -> Array:
         count, mean, spread = (values[order] for values in self._truth)
-        to_come = Prospects(count * share_to_come(at), mean, spread)
-        return self._waiting.cost(to_come, self._fallback[order])
+        to_come = OfferDistributions(count * share_to_come(at), mean, spread)
+        return self._waiting_cost(to_come, self._fallback[order])
 
 
 class Hindsight(Broker):
@@ -64,5 +65,5 @@ class Hindsight(Broker):
 
     def _limit(self, order: Array, at: Array) -> Array:
         rates = self._simulator.offers["rate"]
-        made = np.arange(rates.shape[1]) < self._simulator.desks["count"][:, None]
+        made = np.arange(rates.shape[1]) < self._simulator.brokers["count"][:, None]
         return np.minimum(rates.min(axis=1, initial=np.inf, where=made), self._fallback[order])

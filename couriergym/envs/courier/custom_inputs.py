@@ -4,7 +4,7 @@ Every array is read-only, and has or broadcasts to the shape [worlds, couriers].
 """
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,7 @@ from couriergym.errors import check_choice
 from couriergym.world.actions import Action, CourierStatus
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Array
-from couriergym.world.stepwise.setting import Setting
+from couriergym.world.stepwise.problem import Problem
 
 
 def read_only(array: Array) -> Array:
@@ -23,13 +23,15 @@ def read_only(array: Array) -> Array:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class State(Mapping[str, Array]):
+class BatchState(Mapping[str, Array]):
     """A batch of worlds at one moment. `state[name]` is a built-in observation column."""
 
     _positions: dict[str, int]
+    _problems: Sequence[Problem]
+    _tick_lengths: Array  # by variant, in clock units
     _observations: Array
-    _setting: Setting
     _now: Array
+    variant: Array  # each world's index in the `variants` setting
     couriers: Array  # records [worlds, couriers]
     orders: Array  # records [worlds, slots]
 
@@ -50,26 +52,35 @@ class State(Mapping[str, Array]):
     @property
     def ticks(self) -> Array:
         """The time since the episode began."""
-        return self._now[:, None] / self._setting.tick
+        return self._now[:, None] / self._tick_lengths[self.variant]
 
     @property
     def ticks_left(self) -> Array:
-        return self._setting.horizon - self.ticks
+        return self._problems[0].horizon - self.ticks
+
+    @property
+    def order_rate(self) -> Array:
+        """Orders per tick in each world now, by its variant and demand profile."""
+        ticks, rates = self.ticks.astype(np.int64), np.zeros(self.variant.shape)
+        for index, problem in enumerate(self._problems):
+            own = self.variant == index
+            rates[own] = problem.demand.rate_at(ticks[own], problem.horizon)
+        return rates
 
     @property
     def order_age(self) -> Array:
         """Ticks since each courier's order or offer was placed; 0 when it has none."""
         slots = self.couriers["order"]
         placed_at = np.take_along_axis(self.orders["placed_at"], slots, axis=1)
-        return (self._now[:, None] - placed_at) * (slots != NONE) / self._setting.tick
+        return (self._now[:, None] - placed_at) * (slots != NONE) / self._tick_lengths[self.variant]
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Step:
     """One action by every courier in a batch of worlds, and what came of it."""
 
-    before: State
-    after: State
+    before: BatchState
+    after: BatchState
     actions: Array
     rewards: Array  # by the reward table
     elapsed: Array  # in ticks

@@ -1,27 +1,22 @@
 """The courier's seat with a user's own observation or reward. Plain tasks never come here."""
 
-import hashlib
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from couriergym.envs.buffers import Buffers
-from couriergym.envs.courier.custom_inputs import State, Step, read_only
+from couriergym.envs.courier.custom_inputs import BatchState, Step, read_only
 from couriergym.envs.courier.fleet_observations import FLEET_COLUMNS
-from couriergym.envs.courier.rule import Rule
 from couriergym.envs.courier.simulator import CourierSimulator
-from couriergym.envs.policy import random_allowed
+from couriergym.envs.simulator import Task
 from couriergym.errors import InputError
 from couriergym.plugins import is_reference, load_reference
 from couriergym.world.compiled import Array, record
+from couriergym.world.stepwise.problem import Problem
 from couriergym.world.stepwise.state import COURIER, ORDER
 
-if TYPE_CHECKING:
-    from couriergym.envs.courier.tasks import CourierTask
-
 _UNBOUNDED = (-np.inf, np.inf)
-_SAMPLE_COURIERS, _SAMPLE_STEPS, _SAMPLE_CHANCE = 32, 200, 0.1
 
 
 def _signed(kind: np.dtype[np.void]) -> np.dtype[np.void]:
@@ -30,6 +25,11 @@ def _signed(kind: np.dtype[np.void]) -> np.dtype[np.void]:
 
 
 _COURIER, _ORDER = _signed(COURIER), _signed(ORDER)
+
+
+class Functions(NamedTuple):
+    observation: Callable[[BatchState], Any] | None = None
+    reward: Callable[[Step], Any] | None = None
 
 
 def read_function(name: str, given: Any) -> Callable[[Any], Any] | None:
@@ -42,12 +42,15 @@ def read_function(name: str, given: Any) -> Callable[[Any], Any] | None:
 class CustomSimulator(CourierSimulator):
     work_per_number = 0  # a user's function takes the whole batch
 
-    def __init__(self, task: "CourierTask", num_worlds: int) -> None:
+    def __init__(
+        self, task: Task, problems: Sequence[Problem], functions: Functions, num_worlds: int
+    ) -> None:
+        self._functions = functions
         self._built_in: Array | None = None  # the observations that the kernels write
         self._skips_forced = False
-        super().__init__(task, num_worlds)
+        super().__init__(task, problems, num_worlds)
         self._positions = {name: index for index, name in enumerate(self.columns)}
-        if task.observation_function is not None:
+        if functions.observation is not None:
             self._name_columns()
 
     def _name_columns(self) -> None:
@@ -73,7 +76,7 @@ class CustomSimulator(CourierSimulator):
 
     def _bind(self) -> None:
         super()._bind()
-        if self.task.reward_function is not None:
+        if self._functions.reward is not None:
             # Forced actions are played from here instead, so that the function sees each of them
             # and an episode earns the same with or without autopilot.
             self._skips_forced |= super().stop_skipping()
@@ -90,7 +93,7 @@ class CustomSimulator(CourierSimulator):
         self._observe()
 
     def _advance(self) -> int:
-        function = self.task.reward_function
+        function = self._functions.reward
         finished = self._advance_worlds() if function is None else self._advance_rewarded(function)
         self._observe()
         return finished
@@ -142,8 +145,8 @@ class CustomSimulator(CourierSimulator):
             raise InputError(f"observation_function's column {name!r} is not finite")
 
     def _call_observation_function(self) -> Mapping[str, Any]:
-        assert self.task.observation_function is not None
-        values = self.task.observation_function(self._state(read_only))
+        assert self._functions.observation is not None
+        values = self._functions.observation(self._state(read_only))
         if not (isinstance(values, Mapping) and values and set(map(type, values)) == {str}):
             raise InputError(
                 "observation_function must return a dict from column names to arrays, such as "
@@ -151,11 +154,13 @@ class CustomSimulator(CourierSimulator):
             )
         return values
 
-    def _state(self, protect: Callable[[Array], Array]) -> State:
+    def _state(self, protect: Callable[[Array], Array]) -> BatchState:
         worlds = self.worlds
         seen = self.buffers.observations if self._built_in is None else self._built_in
-        arrays = worlds.clocks["now"], worlds.couriers.view(_COURIER), worlds.orders.view(_ORDER)
-        return State(self._positions, protect(seen), self.setting, *map(protect, arrays))
+        times = worlds.clocks["now"], worlds.clocks["variant"][:, None]
+        records = worlds.couriers.view(_COURIER), worlds.orders.view(_ORDER)
+        arrays = map(protect, (seen, *times, *records))
+        return BatchState(self._positions, self.problems, self.tick_lengths, *arrays)
 
 
 def _kept(array: Array) -> Array:
@@ -176,26 +181,3 @@ def _store(name: str, values: Any, target: Array) -> None:
         f"{name} must be numbers of shape [worlds, couriers], here {target.shape}, not "
         f"{values.dtype} of shape {values.shape}"
     )
-
-
-class Sample(NamedTuple):
-    """What a user's functions gave in a fixed stretch of play."""
-
-    digest: str  # tells functions apart by what they do: names and source miss a changed constant
-    largest_reward: float
-
-
-def sample(task: "CourierTask") -> Sample:
-    simulator = task.simulator(max(1, _SAMPLE_COURIERS // task.setting.num_couriers))
-    buffers, rule, generator = simulator.buffers, Rule(), np.random.default_rng(0)
-    simulator.reset(0)
-    rule.start(simulator, 0)
-    digest = hashlib.sha256(repr((task.setting.fingerprint, list(simulator.columns))).encode())
-    largest = 0.0
-    for _ in range(_SAMPLE_STEPS):
-        straying = generator.random(buffers.actions.shape) < _SAMPLE_CHANCE
-        usual = rule.act(buffers.observations, buffers.masks)
-        simulator.step(np.where(straying, random_allowed(buffers.masks, generator), usual))
-        digest.update(buffers.observations.tobytes() + buffers.rewards.tobytes())
-        largest = max(largest, np.abs(buffers.rewards).max())
-    return Sample(digest.hexdigest(), float(largest))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from couriergym.envs.courier.observation_context import CAP, CAPPED, SHARE, ZONE, Sight
+from couriergym.envs.column_positions import column_positions
+from couriergym.envs.courier.observation_context import CAP, CAPPED, SHARE, ZONE, ObservationContext
 from couriergym.world.actions import CourierStatus, OrderStatus
 from couriergym.world.city import NONE, travel_time
 from couriergym.world.compiled import Array, Record, inlined
@@ -22,29 +23,29 @@ _OFFER = {
     "offer_has_colleague": SHARE,
     "offer_colleague_time": CAPPED,
 }
-_ZONES = {
-    f"{name}_{side}": bounds
-    for side in _NEARBY
-    for name, bounds in {"demand": SHARE, "idle": SHARE, "waiting": CAPPED}.items()
-}
-_QUEUE = {
-    f"queue_{rank}_{name}": bounds
-    for rank in range(_QUEUE_SEEN)
-    for name, bounds in [
-        ("waiting", SHARE),
-        ("time", CAPPED),
-        ("customer_time_to_restaurants", CAPPED),
-    ]
-}
-_COLLEAGUES = {
-    f"next_free_{rank}_{name}": bounds
-    for rank in range(_COLLEAGUES_SEEN)
-    for name, bounds in {"busy": SHARE, "time": CAPPED, "time_to_offer": CAPPED}.items()
-}
-FLEET_COLUMNS = _TOTALS | _OFFER | _ZONES | _QUEUE | _COLLEAGUES
-_AT_OFFER, _AT_ZONES, _AT_QUEUE, _AT_COLLEAGUES, _NUM_COLUMNS = np.cumsum(
-    [len(group) for group in (_TOTALS, _OFFER, _ZONES, _QUEUE, _COLLEAGUES)]
-).tolist()
+_ZONE_COLUMNS = {"demand": SHARE, "idle": SHARE, "waiting": CAPPED}
+_QUEUED_COLUMNS = {"waiting": SHARE, "time": CAPPED, "customer_time_to_restaurants": CAPPED}
+_COLLEAGUE_COLUMNS = {"busy": SHARE, "time": CAPPED, "time_to_offer": CAPPED}
+FLEET_COLUMNS = (
+    _TOTALS
+    | _OFFER
+    | {f"{name}_{side}": bounds for side in _NEARBY for name, bounds in _ZONE_COLUMNS.items()}
+    | {
+        f"queue_{rank}_{name}": bounds
+        for rank in range(_QUEUE_SEEN)
+        for name, bounds in _QUEUED_COLUMNS.items()
+    }
+    | {
+        f"next_free_{rank}_{name}": bounds
+        for rank in range(_COLLEAGUES_SEEN)
+        for name, bounds in _COLLEAGUE_COLUMNS.items()
+    }
+)
+_AT = column_positions(FLEET_COLUMNS)
+# Within the columns of one zone, queued order or colleague:
+_ZONE, _QUEUED, _COLLEAGUE = map(
+    column_positions, (_ZONE_COLUMNS, _QUEUED_COLUMNS, _COLLEAGUE_COLUMNS)
+)
 
 
 def make_zones(xy: Array, restaurants: Array) -> tuple[Array, Array]:
@@ -56,33 +57,35 @@ def make_zones(xy: Array, restaurants: Array) -> tuple[Array, Array]:
 
 
 @inlined
-def see_fleet(world: World, sight: Sight, observations: Array) -> None:
-    idle, waiting = _count_by_zone(world, sight)
+def observe_fleet(world: World, context: ObservationContext, observations: Array) -> None:
+    idle, waiting = _count_by_zone(world, context)
     busy, share = _list_next_free(world), 1 / len(world.couriers)
     for index in range(len(world.couriers)):
-        courier, row = world.couriers[index], observations[index, -_NUM_COLUMNS:]
-        for column in range(_NUM_COLUMNS):
+        courier, row = world.couriers[index], observations[index, -len(_AT) :]
+        for column in range(len(_AT)):
             row[column] = 0.0
         is_idle = int(courier.status == CourierStatus.IDLE)
-        row[0], row[1] = (idle - is_idle) * share, min(waiting * share, CAP)
+        row[_AT.idle_colleagues] = (idle - is_idle) * share
+        row[_AT.waiting_orders] = min(waiting * share, CAP)
         if courier.status == CourierStatus.OFFERED:
-            _see_offer(world, sight, world.orders[courier.order], row)
+            _observe_offer(world, context, world.orders[courier.order], row)
         for side in range(len(_NEARBY_STEPS)):
-            zone = sight.zones[sight.spots[courier.place].zone + _NEARBY_STEPS[side]]
-            row[_AT_ZONES + 3 * side] = zone.demand
-            row[_AT_ZONES + 3 * side + 1] = (zone.idle - is_idle * (side == 0)) * share
-            row[_AT_ZONES + 3 * side + 2] = min(zone.waiting * share, CAP)
-        _see_queue(world, sight, index, min(waiting, _QUEUE_SEARCHED), row)
-        _see_next_free(world, sight, index, busy, row)
+            zone = context.zones[context.places[courier.place].zone + _NEARBY_STEPS[side]]
+            at = _AT.demand_here + side * len(_ZONE)
+            row[at + _ZONE.demand] = zone.demand
+            row[at + _ZONE.idle] = (zone.idle - is_idle * (side == 0)) * share
+            row[at + _ZONE.waiting] = min(zone.waiting * share, CAP)
+        _observe_queue(world, context, index, min(waiting, _QUEUE_SEARCHED), row)
+        _observe_next_free(world, context, index, busy, row)
 
 
 @inlined
-def _see_offer(world: World, sight: Sight, order: Record, row: Array) -> None:
+def _observe_offer(world: World, context: ObservationContext, order: Record, row: Array) -> None:
     age = world.clock.now - order.placed_at
-    row[_AT_OFFER] = min((age + 1) / (world.rules.patience + 1), 1.0)
-    row[_AT_OFFER + 1] = min(order.rejections / 4, 1.0)
-    row[_AT_OFFER + 2] = order.runner_up != NONE
-    row[_AT_OFFER + 3] = min(max(order.runner_up, 0) * sight.per_unit, CAP)
+    row[_AT.offer_age] = min((age + 1) / (world.rules.patience + 1), 1.0)
+    row[_AT.offer_rejections] = min(order.rejections / 4, 1.0)
+    row[_AT.offer_has_colleague] = order.runner_up != NONE
+    row[_AT.offer_colleague_time] = min(max(order.runner_up, 0) * context.per_unit, CAP)
 
 
 @inlined
@@ -92,35 +95,43 @@ def _idle_place(world: World, courier: Record) -> int:
 
 
 @inlined
-def _see_queue(world: World, sight: Sight, index: int, listed: int, row: Array) -> None:
+def _observe_queue(
+    world: World, context: ObservationContext, index: int, listed: int, row: Array
+) -> None:
     """The oldest orders that this courier could be offered next, from where it will be idle."""
-    origin, at = _idle_place(world, world.couriers[index]), _AT_QUEUE
+    origin, seen = _idle_place(world, world.couriers[index]), 0
     oldest_kept = world.clock.next_tick - world.rules.patience
     for position in range(listed):
         slot = world.scratch[position].order
         order = world.orders[slot]
         if order.placed_at >= oldest_kept and not has_rejected(world, index, slot):
             time = travel_time(world.network, origin, order.restaurant) + order.trip
-            row[at], row[at + 1] = 1.0, min(time * sight.per_unit, CAP)
-            row[at + 2] = sight.spots[order.customer].time_to_restaurants
-            at += 3
-            if at == _AT_COLLEAGUES:
+            at, customer = _AT.queue_0_waiting + seen * len(_QUEUED), context.places[order.customer]
+            row[at + _QUEUED.waiting] = 1.0
+            row[at + _QUEUED.time] = min(time * context.per_unit, CAP)
+            row[at + _QUEUED.customer_time_to_restaurants] = customer.time_to_restaurants
+            seen += 1
+            if seen == _QUEUE_SEEN:
                 break
 
 
 @inlined
-def _see_next_free(world: World, sight: Sight, index: int, listed: int, row: Array) -> None:
+def _observe_next_free(
+    world: World, context: ObservationContext, index: int, listed: int, row: Array
+) -> None:
     """The busy colleagues who will finish first: a rejected order is likely to go to them."""
-    courier, at = world.couriers[index], _AT_COLLEAGUES
+    courier, seen = world.couriers[index], 0
     for position in range(listed):
         entry = world.scratch[position]
-        if entry.courier != index and at < _NUM_COLUMNS:
-            row[at], row[at + 1] = 1.0, min(entry.time * sight.per_unit, CAP)
+        if entry.courier != index and seen < _COLLEAGUES_SEEN:
+            at = _AT.next_free_0_busy + seen * len(_COLLEAGUE)
+            row[at + _COLLEAGUE.busy] = 1.0
+            row[at + _COLLEAGUE.time] = min(entry.time * context.per_unit, CAP)
             if courier.status == CourierStatus.OFFERED:
                 origin = _idle_place(world, world.couriers[entry.courier])
                 ride = travel_time(world.network, origin, courier.target)
-                row[at + 2] = min(ride * sight.per_unit, CAP)
-            at += 3
+                row[at + _COLLEAGUE.time_to_offer] = min(ride * context.per_unit, CAP)
+            seen += 1
 
 
 @inlined
@@ -148,21 +159,21 @@ def _list_next_free(world: World) -> int:
 
 
 @inlined
-def _count_by_zone(world: World, sight: Sight) -> tuple[int, int]:
+def _count_by_zone(world: World, context: ObservationContext) -> tuple[int, int]:
     """Also lists the waiting orders in the scratch, and returns the idle and waiting totals."""
-    zones, idle, waiting = sight.zones, 0, 0
+    zones, idle, waiting = context.zones, 0, 0
     for index in range(len(zones)):
         zones[index].idle = zones[index].waiting = 0
     for index in range(len(world.couriers)):
         courier = world.couriers[index]
         if courier.status == CourierStatus.IDLE:
-            zones[sight.spots[courier.place].zone].idle += 1
+            zones[context.places[courier.place].zone].idle += 1
             idle += 1
     slot = world.clock.first_open
     while slot != NONE:
         order = world.orders[slot]
         if order.status == OrderStatus.WAITING:
-            zones[sight.spots[order.restaurant].zone].waiting += 1
+            zones[context.places[order.restaurant].zone].waiting += 1
             world.scratch[waiting].order = slot
             waiting += 1
         slot = order.next

@@ -6,13 +6,21 @@ Positions run from 0 to 1 across the city. Times are in units of m ticks unless 
 import numpy as np
 
 from couriergym.envs.buffers import Columns
-from couriergym.envs.courier.fleet_observations import FLEET_COLUMNS, make_zones, see_fleet
-from couriergym.envs.courier.observation_context import CAP, CAPPED, SHARE, SIGNED, SPOT, Sight
+from couriergym.envs.column_positions import column_positions
+from couriergym.envs.courier.fleet_observations import FLEET_COLUMNS, make_zones, observe_fleet
+from couriergym.envs.courier.observation_context import (
+    CAP,
+    CAPPED,
+    PLACE_FEATURES,
+    SHARE,
+    SIGNED,
+    ObservationContext,
+)
 from couriergym.world.actions import NUM_ACTIONS, NUM_EXITS, CourierStatus
 from couriergym.world.city import NONE, CityKind, travel_time
 from couriergym.world.compiled import Array, Record, inlined
 from couriergym.world.stepwise.courier_seat import time_via
-from couriergym.world.stepwise.setting import Setting
+from couriergym.world.stepwise.problem import Problem
 from couriergym.world.stepwise.state import World
 
 OWN_COLUMNS = {
@@ -45,75 +53,91 @@ ROAD_COLUMNS = {"busy_ticks": CAPPED} | {
     for move in range(NUM_EXITS)
     for name, bounds in _EXIT_COLUMNS.items()
 }
-_NUM_OWN, _NUM_PER_EXIT = len(OWN_COLUMNS), len(_EXIT_COLUMNS)
+_AT = column_positions(OWN_COLUMNS | ROAD_COLUMNS)
+_EXIT = column_positions(_EXIT_COLUMNS)  # within one exit's columns
 
 
-def columns(setting: Setting, is_fleet: bool) -> Columns:
-    roads = {} if setting.on_grid else ROAD_COLUMNS
+def columns(problem: Problem, is_fleet: bool) -> Columns:
+    roads = {} if problem.on_grid else ROAD_COLUMNS
     return OWN_COLUMNS | roads | (FLEET_COLUMNS if is_fleet else {})
 
 
-def make_sight(setting: Setting, is_fleet: bool) -> Sight:
-    west, south, side = setting.city.frame()
-    xy = (setting.city.xy - (west, south)) / side
-    per_unit = 1 / (setting.scale * setting.tick)
-    spots = np.zeros(len(xy), SPOT)
-    spots["x"], spots["y"] = xy.T
-    spots["time_to_restaurants"] = np.minimum(setting.demand.time_to_restaurants * per_unit, CAP)
-    spots["zone"], zones = make_zones(xy, setting.demand.restaurants)
-    return Sight(spots, zones if is_fleet else zones[:0].copy(), per_unit, float(setting.scale))
+def make_context(problem: Problem, is_fleet: bool) -> ObservationContext:
+    west, south, side = problem.city.frame()
+    xy = (problem.city.xy - (west, south)) / side
+    per_unit = 1 / (problem.scale * problem.tick)
+    places = np.zeros(len(xy), PLACE_FEATURES)
+    places["x"], places["y"] = xy.T
+    places["time_to_restaurants"] = np.minimum(problem.demand.time_to_restaurants * per_unit, CAP)
+    places["zone"], zones = make_zones(xy, problem.demand.restaurants)
+    return ObservationContext(
+        places, zones if is_fleet else zones[:0].copy(), per_unit, float(problem.scale)
+    )
 
 
 @inlined
-def observe(world: World, sight: Sight, observations: Array, masks: Array) -> None:
+def observe(world: World, context: ObservationContext, observations: Array, masks: Array) -> None:
     for index in range(len(world.couriers)):
         courier = world.couriers[index]
         allowed = courier.allowed
         for action in range(NUM_ACTIONS):
             masks[index, action] = (allowed >> action) & 1
-        _see_self(world, sight, courier, observations[index])
+        _observe_self(world, context, courier, observations[index])
         if world.network.kind == CityKind.ROADS:
-            _see_exits(world, sight, courier, observations[index])
-    if len(sight.zones):
-        see_fleet(world, sight, observations)
+            _observe_exits(world, context, courier, observations[index])
+    if len(context.zones):
+        observe_fleet(world, context, observations)
 
 
 @inlined
-def _see_self(world: World, sight: Sight, courier: Record, row: Array) -> None:
-    here, target, status = sight.spots[courier.place], sight.spots[courier.target], courier.status
+def _observe_self(world: World, context: ObservationContext, courier: Record, row: Array) -> None:
+    here, target, status = (
+        context.places[courier.place],
+        context.places[courier.target],
+        courier.status,
+    )
     dx, dy = target.x - here.x, target.y - here.y
-    row[0], row[1] = here.x, here.y
-    row[2], row[3] = status == CourierStatus.IDLE, status == CourierStatus.OFFERED
-    row[4], row[5] = status == CourierStatus.FETCHING, status == CourierStatus.CARRYING
-    row[6], row[7] = dx, dy
-    row[8], row[9] = int(dx > 0) - int(dx < 0), int(dy > 0) - int(dy < 0)
-    row[10] = min(travel_time(world.network, courier.place, courier.target) * sight.per_unit, CAP)
-    row[11] = here.time_to_restaurants
+    row[_AT.x], row[_AT.y] = here.x, here.y
+    row[_AT.idle] = status == CourierStatus.IDLE
+    row[_AT.offered] = status == CourierStatus.OFFERED
+    row[_AT.fetching] = status == CourierStatus.FETCHING
+    row[_AT.carrying] = status == CourierStatus.CARRYING
+    row[_AT.target_dx], row[_AT.target_dy] = dx, dy
+    row[_AT.target_east] = int(dx > 0) - int(dx < 0)
+    row[_AT.target_north] = int(dy > 0) - int(dy < 0)
+    ride = travel_time(world.network, courier.place, courier.target)
+    row[_AT.time_to_target] = min(ride * context.per_unit, CAP)
+    row[_AT.time_to_restaurants] = here.time_to_restaurants
     if courier.order == NONE:
-        row[12] = row[13] = row[14] = row[15] = 0.0
+        row[_AT.customer_x] = row[_AT.customer_y] = 0.0
+        row[_AT.trip_time] = row[_AT.customer_time_to_restaurants] = 0.0
         return
     order = world.orders[courier.order]
-    customer = sight.spots[order.customer]
-    row[12], row[13] = customer.x, customer.y
-    row[14] = min(order.trip * (status != CourierStatus.CARRYING) * sight.per_unit, CAP)
-    row[15] = customer.time_to_restaurants
+    customer = context.places[order.customer]
+    row[_AT.customer_x], row[_AT.customer_y] = customer.x, customer.y
+    row[_AT.trip_time] = min(
+        order.trip * (status != CourierStatus.CARRYING) * context.per_unit, CAP
+    )
+    row[_AT.customer_time_to_restaurants] = customer.time_to_restaurants
 
 
 @inlined
-def _see_exits(world: World, sight: Sight, courier: Record, row: Array) -> None:
+def _observe_exits(world: World, context: ObservationContext, courier: Record, row: Array) -> None:
     network, ticks = world.network, world.rules.ticks_per_unit
     busy = courier.free_at - world.clock.now
-    row[_NUM_OWN] = min(busy * ticks, CAP)
+    row[_AT.busy_ticks] = min(busy * ticks, CAP)
     shortest = travel_time(network, courier.place, courier.target)
-    from_here = sight.spots[courier.place].time_to_restaurants
+    from_here = context.places[courier.place].time_to_restaurants
     for move in range(NUM_EXITS):
-        at = _NUM_OWN + 1 + move * _NUM_PER_EXIT
+        at = _AT.exit_0_ticks + move * len(_EXIT)
         if busy > 0 or courier.exits[move] == NONE:
-            row[at] = row[at + 1] = row[at + 2] = row[at + 3] = row[at + 4] = 0.0
+            for column in range(len(_EXIT)):
+                row[at + column] = 0.0
             continue
         edge = network.edges[courier.exits[move]]
         detour = time_via(network, courier.exits[move], courier.target) - shortest
-        gain = (from_here - sight.spots[edge.head].time_to_restaurants) * sight.scale
-        row[at], row[at + 1] = min(edge.time * ticks, CAP), min(detour * ticks, CAP)
-        row[at + 2], row[at + 3] = edge.east, edge.north
-        row[at + 4] = max(-CAP, min(gain, CAP))
+        gain = (from_here - context.places[edge.head].time_to_restaurants) * context.scale
+        row[at + _EXIT.ticks] = min(edge.time * ticks, CAP)
+        row[at + _EXIT.detour_ticks] = min(detour * ticks, CAP)
+        row[at + _EXIT.east], row[at + _EXIT.north] = edge.east, edge.north
+        row[at + _EXIT.restaurants_gain_ticks] = max(-CAP, min(gain, CAP))

@@ -5,7 +5,7 @@ from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
 from couriergym.world.compiled import Array, kernel
 from couriergym.world.stepwise.courier_seat import rule_action
-from couriergym.world.stepwise.state import Worlds
+from couriergym.world.stepwise.state import Worlds, in_variant
 
 
 class Rule(Policy):
@@ -23,5 +23,7 @@ class Rule(Policy):
 @kernel
 def _follow_rule(worlds: Worlds, actions: Array) -> None:
     for world in range(actions.shape[0]):
+        if not in_variant(worlds, world):
+            continue
         for index in range(actions.shape[1]):
             actions[world, index] = rule_action(worlds.network, worlds.couriers[world, index])

@@ -1,101 +1,68 @@
 """The courier's seat as a simulator."""
 
 import difflib
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from couriergym.envs.buffers import Buffers
 from couriergym.envs.courier import observations
-from couriergym.envs.courier.observations import Sight, observe
-from couriergym.envs.simulator import Simulator, check_batch
+from couriergym.envs.courier.kernels import start_worlds, step_worlds
+from couriergym.envs.simulator import Simulator, Task, check_batch
 from couriergym.errors import InputError, check_choice
 from couriergym.world.actions import NUM_ACTIONS
-from couriergym.world.city import CityKind
-from couriergym.world.compiled import Array, bind, inlined, kernel
-from couriergym.world.stepwise import episode
+from couriergym.world.compiled import Array, bind
 from couriergym.world.stepwise.demand import read_script
-from couriergym.world.stepwise.state import CHANGING, TRIP_BANDS, Worlds, world_at
-
-if TYPE_CHECKING:
-    from couriergym.envs.courier.tasks import CourierTask
+from couriergym.world.stepwise.problem import Problem, make_worlds
+from couriergym.world.stepwise.state import CHANGING, TRIP_BANDS, Worlds
 
 _OPTIONS = ("orders", "couriers")
-_WORLDS_READ_AHEAD = 32
-
-
-@kernel
-def _step(worlds: Worlds, sight: Sight, buffers: Buffers) -> int:
-    # The same call twice, so that the compiler can strip fleets and roads out of one copy.
-    is_lone = worlds.couriers.shape[1] == 1 and len(sight.zones) == 0
-    if is_lone and worlds.network.kind == CityKind.GRID:
-        return _step_each(worlds, sight, buffers)
-    return _step_each(worlds, sight, buffers)
-
-
-@inlined
-def _step_each(worlds: Worlds, sight: Sight, buffers: Buffers) -> int:
-    actions, finished = buffers.actions, 0
-    for index in range(len(actions)):
-        if index % _WORLDS_READ_AHEAD == 0:
-            _read_ahead(worlds, index)
-        world = world_at(worlds, index)
-        if world.clock.finished:
-            buffers.elapsed[index] = 0.0
-            for courier in range(actions.shape[1]):
-                buffers.rewards[index, courier] = 0.0
-        else:
-            buffers.elapsed[index] = episode.step(world, actions[index], buffers.rewards[index])
-            buffers.truncated[index] = world.clock.finished
-            observe(world, sight, buffers.observations[index], buffers.masks[index])
-        finished += world.clock.finished
-    return finished
-
-
-@inlined
-def _read_ahead(worlds: Worlds, first: int) -> None:
-    """Fetches the next worlds' first orders into the cache together, not one wait at a time."""
-    for index in range(first, min(first + _WORLDS_READ_AHEAD, len(worlds.orders))):
-        worlds.scratch[0].time += worlds.orders[index, 0].trip + worlds.orders[index, 2].trip
-
-
-@kernel
-def _start(worlds: Worlds, sight: Sight, buffers: Buffers, which: Array, starts: Array) -> None:
-    for index in range(len(which)):
-        if which[index]:
-            world = world_at(worlds, index)
-            episode.start(world, starts)
-            buffers.truncated[index] = False
-            observe(world, sight, buffers.observations[index], buffers.masks[index])
 
 
 class CourierSimulator(Simulator):
-    task: "CourierTask"
+    """Each episode plays one of `problems`, its variant. A kernel is called once for each."""
+
     seat = "courier"
 
-    def __init__(self, task: "CourierTask", num_worlds: int) -> None:
-        self.setting = setting = task.setting
-        self.worlds = setting.make_worlds(check_batch(num_worlds, setting.num_couriers))
-        columns = observations.columns(setting, task.is_fleet)
-        super().__init__(task, num_worlds, setting.num_couriers, NUM_ACTIONS, columns)
-        self.own_columns = observations.columns(setting, is_fleet=False)
-        self._sight = observations.make_sight(setting, task.is_fleet)
+    def __init__(self, task: Task, problems: Sequence[Problem], num_worlds: int) -> None:
+        self.problems, first = problems, problems[0]
+        self.tick_lengths = np.array([problem.tick for problem in problems])  # in clock units
+        self.variants = make_worlds(problems, check_batch(num_worlds, first.num_couriers))
+        columns = observations.columns(first, task.is_fleet)
+        super().__init__(task, num_worlds, first.num_couriers, NUM_ACTIONS, columns)
+        self.own_columns = observations.columns(first, is_fleet=False)
+        self._contexts = [observations.make_context(each, task.is_fleet) for each in problems]
         self._script: Array | None = None
         self._starts = np.zeros(0, np.int64)
         self._restarting = np.zeros(num_worlds, bool)
         self._bind()
 
+    @property
+    def setting(self) -> Problem:  # OLD NAME
+        return self.problems[0]
+
+    @property
+    def worlds(self) -> Worlds:
+        """Every world's state, with the first variant's city, demand and rules."""
+        return self.variants[0]
+
+    def variant_of(self, world: int) -> int:
+        return int(self.worlds.clocks["variant"][world])
+
     def _bind(self) -> None:
         super()._bind()
-        arrays = self.worlds, self._sight, self._kernel_buffers()
-        self._start = bind(_start, *arrays, self._restarting, self._starts)
+        arrays = self._kernel_buffers(), self._restarting, self._starts
+        pairs = zip(self.variants, self._contexts, strict=True)
+        self._start = _in_turn([bind(start_worlds, *pair, *arrays) for pair in pairs])
 
     def _stepper(self, worlds: slice) -> Callable[[], int]:
         rows = {name: getattr(self.worlds, name)[worlds] for name in CHANGING}
-        share = self.worlds._replace(**rows, scratch=self.worlds.scratch.copy())
-        sight = self._sight._replace(zones=self._sight.zones.copy())
-        return bind(_step, share, sight, self._kernel_buffers().of(worlds))
+        rows["scratch"], buffers = self.worlds.scratch.copy(), self._kernel_buffers().of(worlds)
+        shares = [variant._replace(**rows) for variant in self.variants]
+        contexts = [context._replace(zones=context.zones.copy()) for context in self._contexts]
+        pairs = zip(shares, contexts, strict=True)
+        return _in_turn([bind(step_worlds, *pair, buffers) for pair in pairs])
 
     def _kernel_buffers(self) -> Buffers:
         return self.buffers
@@ -108,31 +75,37 @@ class CourierSimulator(Simulator):
 
     def restart(self, which: Array) -> None:
         self._restarting[:] = which
+        if (count := len(self.problems)) > 1:  # seeds in a row, and a seed's episodes, take turns
+            seeds, begun = (numbers[self._restarting] for numbers in self.episodes())
+            turns = (seeds % np.uint64(count)).astype(np.int64) + begun
+            self.worlds.clocks["variant"][self._restarting] = turns % count
         self._start()
 
     def _read_options(self, options: Mapping[str, Any]) -> tuple[Array | None, Array]:
-        setting, script = self.setting, None
+        problem, script = self.problems[0], None
         for name in options:  # other keys may be a wrapper's, but a near miss is a slip
             if difflib.get_close_matches(str(name).lower(), _OPTIONS, cutoff=0.8):
                 check_choice("reset option", name, _OPTIONS)
+                if len(self.problems) > 1:
+                    raise InputError(f"scripted {name} need one city and demand, not variants")
         if "orders" in options:
-            script = read_script(options["orders"], setting.city, setting.horizon, setting.tick)
+            script = read_script(options["orders"], problem.city, problem.horizon, problem.tick)
         places = options.get("couriers", ())
         if "couriers" in options and not (
             hasattr(places, "__len__") and len(places) == self.num_agents
         ):
             raise InputError(f"couriers must list {self.num_agents} place(s), not {places!r}")
-        return script, np.array([setting.city.place(place) for place in places], np.int64)
+        return script, np.array([problem.city.place(place) for place in places], np.int64)
 
     def _use_script(self, script: Array | None, starts: Array) -> None:
         if script is self._script and len(starts) == len(self._starts):
             self._starts[:] = starts
             return
         if script is not self._script:
-            worlds = self.setting.make_worlds(self.num_worlds, script)
+            variants = make_worlds(self.problems, self.num_worlds, script)
             for field in ("seed", "episode"):
-                worlds.clocks[field] = self.worlds.clocks[field]
-            self.worlds = worlds
+                variants[0].clocks[field] = self.worlds.clocks[field]
+            self.variants = variants
         self._script, self._starts = script, starts.copy()
         self._bind()
 
@@ -142,36 +115,54 @@ class CourierSimulator(Simulator):
     def stop_skipping(self) -> bool:
         """Have each step play one action, even a forced one. Says whether that is a change."""
         skipped = self.worlds.rules["skip_forced"].item()
-        self.worlds.rules["skip_forced"] = False
+        for variant in self.variants:
+            variant.rules["skip_forced"] = False
         return skipped
 
-    def chooser(self, choose: Any, *arguments: Any) -> Callable[[], Array]:
-        """Actions for every courier from a kernel `choose(worlds, actions, *arguments)`."""
+    def chooser(
+        self, choose: Any, *arguments: Any, by_variant: Sequence[Any] = ()
+    ) -> Callable[[], Array]:
+        """Actions for every courier from a kernel `choose(worlds, actions, *arguments)`.
+
+        It is called for each variant, with that one's entry of `by_variant` last if there is one,
+        and must pass over the worlds that are not `in_variant`.
+        """
         actions = np.zeros_like(self.buffers.actions)
-        bound_to: Worlds | None = None
-        call: Callable[[], None]
+        bound_to: list[Worlds] = []
+        calls: list[Callable[[], None]] = []
 
         def run() -> Array:
-            nonlocal bound_to, call
+            nonlocal bound_to
             self.require_started()
-            if bound_to is not self.worlds:  # a script brings new arrays
-                bound_to, call = self.worlds, bind(choose, self.worlds, actions, *arguments)
-            call()
+            if bound_to is not self.variants:  # a script brings new arrays
+                bound_to = self.variants
+                calls[:] = (
+                    bind(choose, worlds, actions, *arguments, *by_variant[index : index + 1])
+                    for index, worlds in enumerate(bound_to)
+                )
+            for call in calls:
+                call()
             return actions.copy()
 
         return run
 
-    def luck(self) -> Array:
+    def control_variate(self) -> Array:
         """Orders beyond those that the demand's rate predicts, in one tick's deviations."""
-        rate, ticks = self.setting.demand.order_rate, self.worlds.clocks["next_tick"]
-        surplus = self.worlds.tallies["placed"] - ticks * (rate / self.setting.tick)
-        return surplus / (rate**0.5 or 1)
+        clocks, surplus = self.worlds.clocks, self.worlds.tallies["placed"].astype(float)
+        for index, problem in enumerate(self.problems):
+            own, demand = clocks["variant"] == index, problem.demand
+            ticks = clocks["next_tick"][own] // problem.tick
+            surplus[own] -= demand.expected_orders(ticks, problem.horizon)
+            surplus[own] /= demand.order_rate**0.5 or 1
+        return surplus
+
+    luck = control_variate  # OLD NAME
 
     def scores(self) -> dict[str, Array]:
-        tallies = self.worlds.tallies
+        tallies, ticks = self.worlds.tallies, self.tick_lengths[self.worlds.clocks["variant"]]
         with np.errstate(invalid="ignore"):
             served = tallies["delivered_by_trip"] / tallies["placed_by_trip"]
-            delivery_time = tallies["delivery_time"] / tallies["delivered"] / self.setting.tick
+            delivery_time = tallies["delivery_time"] / tallies["delivered"] / ticks
         return {
             "return": tallies["reward"].copy(),
             "deliveries": tallies["delivered"].copy(),
@@ -190,6 +181,11 @@ class CourierSimulator(Simulator):
 
     def _changing(self) -> list[Array]:
         return [*(getattr(self.worlds, name) for name in CHANGING), *self.buffers]
+
+
+def _in_turn(calls: Sequence[Callable[[], Any]]) -> Callable[[], Any]:
+    """One call that makes them all, and adds up the counts that they return."""
+    return calls[0] if len(calls) == 1 else lambda: sum(call() or 0 for call in calls)
 
 
 def courier_seat(simulator: Simulator, policy: str) -> CourierSimulator:

@@ -1,192 +1,161 @@
-"""The four courier environments: their settings and defaults."""
+"""The tasks of the four courier environments."""
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from couriergym.envs.courier.custom_simulator import CustomSimulator, Sample, read_function, sample
+from couriergym.envs.courier.custom_simulator import CustomSimulator, Functions, read_function
+from couriergym.envs.courier.function_trial import Trial, try_functions
+from couriergym.envs.courier.problems import (
+    Layout,
+    Settings,
+    build_problems,
+    grid_layout,
+    road_layout,
+)
+from couriergym.envs.courier.settings import (
+    FleetSettings,
+    GridFleetSettings,
+    GridSettings,
+    RoadFleetSettings,
+    RoadSettings,
+)
 from couriergym.envs.courier.simulator import CourierSimulator
-from couriergym.envs.settings import with_defaults
+from couriergym.envs.settings import read_settings
 from couriergym.envs.simulator import Task
-from couriergym.errors import InputError, check_flag, check_number
-from couriergym.world.city import City
-from couriergym.world.compiled import Array
-from couriergym.world.grid import GridCity
-from couriergym.world.stepwise.demand import Demand, read_weights
-from couriergym.world.stepwise.rewards import Rewards
-from couriergym.world.stepwise.setting import Setting
-
-DEFAULT_SIZE = 10
-SCALE_PER_TRIP = 1.5  # a grid's size over its mean trip
-
-_LONE = {
-    "order_rate": 0.5,
-    "horizon": 200,
-    "patience": 0,
-    "lost_penalty": 0,
-    "restaurant_weights": None,
-    "customer_weights": None,
-    "rewards": None,
-    "offer_rule": "nearest",
-    "autopilot": False,
-    "can_reject": True,
-    "can_roam": True,
-    "observation_function": None,
-    "reward_function": None,
-}
-_FLEET = _LONE | {"num_couriers": 4, "patience": 10, "lost_penalty": None, "team_reward": False}
-_GRID = {"size": DEFAULT_SIZE}
-_ROAD = {"city": "generated", "tick_seconds": None, "max_speed_kmh": None, "site_seed": 0}
+from couriergym.errors import InputError
+from couriergym.world.stepwise.problem import Problem
 
 
 @dataclasses.dataclass(eq=False)
 class CourierTask(Task):
     env_id: str
     settings: dict[str, Any]
-    setting: Setting
+    problems: tuple[Problem, ...]  # one for each variant; their fleet, horizon and rules are alike
+    functions: Functions
     is_fleet: bool
     team_reward: bool
     notes: tuple[str, ...] = ()
-    observation_function: Callable[[Any], Any] | None = None
-    reward_function: Callable[[Any], Any] | None = None
+    seat = "courier"
     painter = "couriergym.envs.drawing.courier_painter:CourierPainter"
 
     @property
+    def setting(self) -> Problem:  # OLD NAME
+        return self.problems[0]
+
+    @property
+    def num_couriers(self) -> int:
+        return self.problems[0].num_couriers
+
+    @property
     def is_custom(self) -> bool:
-        return self.observation_function is not None or self.reward_function is not None
+        return self.functions != Functions()
 
     @functools.cached_property
-    def _sample(self) -> Sample:
-        return sample(self)
+    def _trial(self) -> Trial:
+        return try_functions(self, self.problems, self._plain_fingerprint)
 
     @property
     def reward_scale(self) -> float:
-        if self.reward_function is not None:
-            return self._sample.largest_reward or 1.0
-        earnable = vars(self.setting.rewards) | {"forbidden": self.setting.lost_penalty}
-        return max(map(abs, earnable.values())) or 1.0
+        if self.functions.reward is not None:
+            return self._trial.largest_reward or 1.0
+        tables = (vars(each.rewards) | {"forbidden": each.lost_penalty} for each in self.problems)
+        return max(abs(reward) for earnable in tables for reward in earnable.values()) or 1.0
 
     @property
     def autopilot(self) -> bool:
-        return self.setting.autopilot
+        return self.problems[0].autopilot
 
     @property
     def fingerprint(self) -> str:
-        return self._sample.digest if self.is_custom else self.setting.fingerprint
+        return self._trial.digest if self.is_custom else self._plain_fingerprint
+
+    @property
+    def _plain_fingerprint(self) -> str:
+        joined = " ".join(problem.fingerprint for problem in self.problems)
+        return joined if len(self.problems) == 1 else hashlib.sha256(joined.encode()).hexdigest()
 
     @property
     def default_episodes(self) -> int:
-        return min(1000, max(10, 4000 // self.setting.num_couriers))
+        return self._whole_rounds(min(1000, max(10, 4000 // self.num_couriers)))
 
     @property
     def validation_episodes(self) -> int:
-        return max(2, 200 // self.setting.num_couriers)
+        return self._whole_rounds(max(2, 200 // self.num_couriers))
+
+    def _whole_rounds(self, episodes: int) -> int:
+        """At least that many, and as many of each variant."""
+        return episodes + -episodes % len(self.problems)
 
     @property
     def worlds_at_once(self) -> int:
-        return max(1, 2048 // self.setting.num_couriers)
+        return max(1, 2048 // self.num_couriers)
 
-    def alone(self, order_rate: float) -> "CourierTask":
-        """One courier of this fleet, who is offered orders at `order_rate`."""
-        setting = self.setting.with_order_rate(order_rate)
-        setting = dataclasses.replace(setting, num_couriers=1, patience=0, lost_penalty=0)
-        return dataclasses.replace(self, setting=setting, is_fleet=False, team_reward=False)
+    def only_variant(self, index: int) -> "CourierTask":
+        if len(self.problems) == 1:
+            return self
+        return dataclasses.replace(self, problems=(self.problems[index],))
+
+    def alone(self, order_rates: Sequence[float]) -> "CourierTask":
+        """One courier of this fleet, who is offered orders at a rate for each variant."""
+        problems = tuple(map(Problem.with_order_rate, self.problems, order_rates))
+        task = dataclasses.replace(self, problems=problems, is_fleet=False, team_reward=False)
+        return task._with_rules(num_couriers=1, patience=0, lost_penalty=0.0)
 
     def cut_to(self, ticks: int) -> "CourierTask":
-        """This task, with episodes of at most `ticks`."""
-        setting = dataclasses.replace(self.setting, horizon=min(self.setting.horizon, ticks))
-        return dataclasses.replace(self, setting=setting)
+        """This task, with episodes of at most `ticks`. A demand profile is squeezed into them."""
+        return self._with_rules(horizon=min(self.problems[0].horizon, ticks))
 
     def on_autopilot(self) -> "CourierTask":
         return self if self.autopilot else self._on_autopilot
 
     @functools.cached_property
     def _on_autopilot(self) -> "CourierTask":
-        return dataclasses.replace(self, setting=dataclasses.replace(self.setting, autopilot=True))
+        return self._with_rules(autopilot=True)
+
+    def for_training(self) -> "CourierTask":
+        """On roads the shortest paths are known, and a learner learns the rest."""
+        return self if self.problems[0].on_grid else self.on_autopilot()
+
+    def _with_rules(self, **changes: Any) -> "CourierTask":
+        problems = tuple(dataclasses.replace(problem, **changes) for problem in self.problems)
+        return dataclasses.replace(self, problems=problems)
 
     def simulator(self, num_worlds: int = 1) -> CourierSimulator:
-        return (CustomSimulator if self.is_custom else CourierSimulator)(self, num_worlds)
+        if self.is_custom:
+            return CustomSimulator(self, self.problems, self.functions, num_worlds)
+        return CourierSimulator(self, self.problems, num_worlds)
 
 
-def grid(env_id: str, given: Mapping[str, Any]) -> CourierTask:
-    return _grid_task(env_id, with_defaults(env_id, given, _GRID | _LONE))
-
-
-def grid_fleet(env_id: str, given: Mapping[str, Any]) -> CourierTask:
-    return _grid_task(env_id, with_defaults(env_id, given, _GRID | _FLEET))
-
-
-def road(env_id: str, given: Mapping[str, Any]) -> CourierTask:
-    return _road_task(env_id, with_defaults(env_id, given, _ROAD | _LONE))
-
-
-def road_fleet(env_id: str, given: Mapping[str, Any]) -> CourierTask:
-    return _road_task(env_id, with_defaults(env_id, given, _ROAD | _FLEET))
-
-
-def _grid_task(env_id: str, settings: dict[str, Any]) -> CourierTask:
-    city = GridCity(settings["size"])
-    weights = _weights(settings, city, (city.size, city.size))
-    demand = Demand(city, settings["order_rate"], *weights)
-    return _task(env_id, settings, city, demand, scale=city.size, tick=1)
-
-
-def _road_task(env_id: str, settings: dict[str, Any]) -> CourierTask:
-    from couriergym.data.street_maps.opening import open_streets
-    from couriergym.world.roads import UNITS_PER_SECOND, RoadCity, thin_to_sites
-
-    site_seed = check_number("site_seed", settings["site_seed"], 0, whole=True)
-    streets = open_streets(settings["city"], settings["max_speed_kmh"])
-    city = RoadCity(streets)
-    weights = thin_to_sites(*_weights(settings, city, (city.num_places,)), site_seed)
-    city = city.reaching((weights[0] + weights[1]).nonzero()[0])
-    demand = Demand(city, settings["order_rate"], *weights)
-    if demand.mean_trip == 0:
-        raise InputError(f"{city.name}: every restaurant and customer is at the same junction")
-    if settings["tick_seconds"] is None:
-        tick = max(1, round(SCALE_PER_TRIP * demand.mean_trip / DEFAULT_SIZE))
-    else:
-        seconds = check_number("tick_seconds", settings["tick_seconds"], 0.1, 86_400)
-        tick = round(seconds * UNITS_PER_SECOND)
-    task = _task(env_id, settings, city, demand, SCALE_PER_TRIP * demand.mean_trip / tick, tick)
-
-    summary = f"{city.name}: {city.num_places:,} junctions, {tick / UNITS_PER_SECOND:g} s a tick."
-    if settings["restaurant_weights"] is None and not city.has_food_places:
-        summary += " The map marks too few food places, so restaurants are synthetic."
-    task.notes = tuple(note for note in (summary, streets.dropped, streets.credit) if note)
+def courier_task(task: Task, needed_by: str) -> CourierTask:
+    """`task`, if it is one of these."""
+    if not isinstance(task, CourierTask):
+        raise InputError(
+            f"{needed_by} plays couriers on a grid or roads, and {task.env_id} has no such seat"
+        )
     return task
 
 
-def _weights(settings: dict[str, Any], city: City, shape: tuple[int, ...]) -> tuple[Array, Array]:
-    def given_or(name: str, default: Array) -> Array:
-        given = settings[name]
-        return default if given is None else read_weights(name, given, city, shape)
-
-    restaurants, customers = city.default_weights()
-    return given_or("restaurant_weights", restaurants), given_or("customer_weights", customers)
-
-
-def _task(
-    env_id: str, settings: dict[str, Any], city: City, demand: Demand, scale: float, tick: int
+def _make_task(
+    kind: type[Settings],
+    lay_out: Callable[[Settings], Layout],
+    env_id: str,
+    given: Mapping[str, Any],
 ) -> CourierTask:
-    setting = Setting(
-        city=city,
-        demand=demand,
-        rewards=Rewards.of(scale, settings["rewards"]),
-        scale=scale,
-        tick=tick,
-        num_couriers=settings.get("num_couriers", 1),
-        horizon=settings["horizon"],
-        patience=settings["patience"],
-        lost_penalty=scale if settings["lost_penalty"] is None else settings["lost_penalty"],
-        offer_rule=settings["offer_rule"],
-        autopilot=settings["autopilot"],
-        can_reject=settings["can_reject"],
-        can_roam=settings["can_roam"],
+    settings = read_settings(kind, env_id, given)
+    problems, notes = build_problems(settings, lay_out)
+    functions = Functions(
+        read_function("observation_function", settings.observation_function),
+        read_function("reward_function", settings.reward_function),
     )
-    team_reward = check_flag("team_reward", settings.get("team_reward", False))
-    task = CourierTask(env_id, settings, setting, "num_couriers" in settings, team_reward)
-    for name in "observation_function", "reward_function":
-        setattr(task, name, read_function(name, settings[name]))
-    return task
+    is_fleet = isinstance(settings, FleetSettings)
+    shares = isinstance(settings, FleetSettings) and settings.team_reward
+    return CourierTask(env_id, dict(vars(settings)), problems, functions, is_fleet, shares, notes)
+
+
+grid = functools.partial(_make_task, GridSettings, grid_layout)
+grid_fleet = functools.partial(_make_task, GridFleetSettings, grid_layout)
+road = functools.partial(_make_task, RoadSettings, road_layout)
+road_fleet = functools.partial(_make_task, RoadFleetSettings, road_layout)

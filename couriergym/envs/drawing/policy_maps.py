@@ -35,7 +35,8 @@ class Habits(NamedTuple):
 
 
 def count_habits(policy: Policy, task: CourierTask, seed: int) -> Habits:
-    simulator = task.simulator(max(1, _COURIERS // task.setting.num_couriers))
+    """With several variants, in the first: a map shows one city."""
+    simulator = task.only_variant(0).simulator(max(1, _COURIERS // task.num_couriers))
     ground, buffers = make_painter(simulator).ground(0), simulator.buffers
     across = min(ground.cells or _ZONES_ACROSS, _MOST_ZONES_ACROSS)
     simulator.reset(seed)

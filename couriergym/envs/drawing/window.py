@@ -4,7 +4,7 @@ import time
 
 from PIL import Image
 
-from couriergym.envs.views.base import FRAMES_PER_SECOND
+from couriergym.envs.drawing import FRAMES_PER_SECOND
 from couriergym.errors import InputError
 
 _INSTEAD = 'Save a GIF with `couriergym watch --out FILE.gif`, or use render_mode="rgb_array"'

@@ -6,19 +6,33 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from couriergym.envs.dispatch.scenarios import READING
-from couriergym.envs.freight.simulator import Book, OffersSimulator, make_book
-from couriergym.envs.settings import with_defaults
+from couriergym.data.markets import SYNTHETIC, Reading, open_market
+from couriergym.envs.freight.arrays import PlayedMarket
+from couriergym.envs.freight.simulator import OffersSimulator
+from couriergym.envs.settings import read_settings
 from couriergym.envs.simulator import Task
 from couriergym.errors import InputError, check_choice, check_flag, check_number
-from couriergym.paths import user_path
-from couriergym.world.freight.market import Market, Period
-from couriergym.world.freight.synthetic import synthetic_market
+from couriergym.world.freight.market import Market, Shipments
 
-SYNTHETIC = "synthetic"
-_DEFAULTS: dict[str, Any] = {"market": SYNTHETIC, "period": "later", "skip_closed_early": True}
-_DEFAULTS |= dict.fromkeys(("num_shipments", "offer_forecast", *READING))
 _SHIPMENTS, _FEWEST_EPISODES = 100, 20
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class OffersSettings(Reading):
+    market: str | os.PathLike[str] = SYNTHETIC
+    period: str = "later"
+    skip_closed_early: bool = True
+    num_shipments: int | None = None  # None sizes it to the market
+    offer_forecast: str | os.PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("period", self.period, ("later", "earlier"))
+        check_flag("skip_closed_early", self.skip_closed_early)
+        if self.num_shipments is not None:
+            check_number("num_shipments", self.num_shipments, 1, 1_000_000, whole=True)
+        if not isinstance(self.offer_forecast, str | os.PathLike | None):
+            raise InputError("offer_forecast must be a folder that `couriergym offers fit` wrote")
 
 
 @dataclasses.dataclass(eq=False)
@@ -30,26 +44,25 @@ class OffersTask(Task):
     skip_closed_early: bool
     num_shipments: int
     notes: tuple[str, ...] = ()
+    seat = "broker"
     painter = "couriergym.envs.drawing.offers_painter:OffersPainter"
     plain_policy = "first"
 
     @functools.cached_property
-    def played(self) -> Period:
-        whole = self.market.later if self.period == "later" else self.market.earlier
+    def played(self) -> PlayedMarket:
+        shipments, truth = self.market.later if self.period == "later" else self.market.earlier
+        earlier = self.market.earlier.shipments
         if self.market.is_generated or not self.skip_closed_early:
-            return whole
-        # The offers that such an order never got would count against any policy that waits.
-        stayed_open = whole.shipments.closed_at == 1
-        if not stayed_open.any():
+            return PlayedMarket(shipments, truth, earlier)
+        if not (whole := _stayed_open(shipments)):
             raise InputError(
                 f"all the {self.period} shipments were closed early; to replay them with only the "
                 "offers that they got, set skip_closed_early=False"
             )
-        return Period(whole.shipments.only(stayed_open))
+        return PlayedMarket(whole, None, _stayed_open(earlier) or earlier)
 
-    @functools.cached_property
-    def book(self) -> Book:
-        return make_book(self.played)
+    def for_training(self) -> "OffersTask":
+        return dataclasses.replace(self, period="earlier")
 
     @property
     def reward_scale(self) -> float:
@@ -78,42 +91,27 @@ class OffersTask(Task):
         return 1000
 
     def simulator(self, num_worlds: int = 1) -> OffersSimulator:
-        return OffersSimulator(self, num_worlds)
+        return OffersSimulator(self, self.played, self.num_shipments, num_worlds)
 
 
-def open_market(market: Any, reading: Mapping[str, Any]) -> Market:
-    """The built-in market, or a folder's. `reading` holds each of `READING`."""
-    if isinstance(market, str) and market == SYNTHETIC:
-        if given := [name for name in READING if reading[name] not in (None, {})]:
-            raise InputError(f"{given[0]} is for a market's folder, not the synthetic market")
-        return synthetic_market()
-    if not (isinstance(market, str | os.PathLike) and user_path(market).is_dir()):
-        raise InputError(
-            f"market must be {SYNTHETIC!r} or a folder with orders.csv and offers.csv, "
-            f"not {market!r}"
-        )
-    from couriergym.data.freight_logs import read_market
-    from couriergym.data.tables.timeline import TimeOptions
-
-    columns, *times = (reading[name] for name in READING)
-    if not isinstance(columns, Mapping | None):
-        raise InputError(f"columns must map our names to your headings, not {columns!r}")
-    return read_market(market, columns or {}, TimeOptions(*times))
+def _stayed_open(shipments: Shipments) -> Shipments:
+    """The offers that the others never got would count against any policy that waits."""
+    return shipments.only(shipments.closed_at == 1)
 
 
-def offers(env_id: str, given: Mapping[str, Any]) -> OffersTask:
-    settings = with_defaults(env_id, given, _DEFAULTS)
-    period = check_choice("period", settings["period"], ("later", "earlier"))
-    if not isinstance(settings["offer_forecast"], str | os.PathLike | None):
-        raise InputError("offer_forecast must be a folder that `couriergym offers fit` wrote")
-    market, count = open_market(settings["market"], settings), settings["num_shipments"]
-    skip = check_flag("skip_closed_early", settings["skip_closed_early"])
-    task = OffersTask(env_id, settings, market, period, skip, _SHIPMENTS, market.notes)
+def make_offers_task(env_id: str, given: Mapping[str, Any]) -> OffersTask:
+    settings = read_settings(OffersSettings, env_id, given)
+    market, count = open_market(settings.market, settings), settings.num_shipments
+    period, skip = settings.period, bool(settings.skip_closed_early)
+    task = OffersTask(env_id, dict(vars(settings)), market, period, skip, _SHIPMENTS, market.notes)
     played = task.played.shipments
     if count is None:  # a short log still makes enough episodes for an interval
         count = max(1, min(_SHIPMENTS, len(played) // _FEWEST_EPISODES))
-    task.num_shipments = check_number("num_shipments", count, 1, 1_000_000, whole=True)
+    task.num_shipments = int(count)
     if not market.is_generated:
         early = (played.closed_at < 1).sum()
         task.notes += (f"{len(played):,} shipments are replayed, {early:,} of them closed early.",)
     return task
+
+
+offers = make_offers_task  # OLD NAME

@@ -17,14 +17,14 @@ _MOST_CLUSTERED = 20_000
 
 
 @dataclasses.dataclass(frozen=True)
-class Describer:
+class FeatureEncoder:
     centres: Array  # of the regions, `in_space`
     reach: float  # km over which a region's weight falls by a factor of e
     places: Places | None
     limits: Array  # [lowest and highest, log fall-back rate and log hours]
 
     @classmethod
-    def of(cls, orders: Orders, places: Places | None, regions: int, seed: int) -> "Describer":
+    def of(cls, orders: Orders, places: Places | None, regions: int, seed: int) -> "FeatureEncoder":
         ends = in_space(np.concatenate([orders.origin, orders.destination]))
         ends = np.random.default_rng(seed).permutation(ends)[:_MOST_CLUSTERED]
         regions = min(regions, len(np.unique(ends, axis=0)))
@@ -38,7 +38,7 @@ class Describer:
         """Each point's shares [points, regions], which sum to 1."""
         return softmax(-cdist(in_space(points), self.centres) / self.reach, axis=1)
 
-    def describe(self, orders: Orders) -> pd.DataFrame:
+    def encode(self, orders: Orders) -> pd.DataFrame:
         """A name with a colon is one of a group, named before the colon."""
         day, km = weekday(orders.placed_at), orders.km
         rate, hours = _sizes(orders).clip(*self.limits).T

@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 
 from couriergym.data import files
-from couriergym.envs.freight.task import READING, SYNTHETIC, open_market
+from couriergym.data.markets import SYNTHETIC, Reading, open_market
 from couriergym.errors import check_number
 from couriergym.forecast.boosting import Grower
 from couriergym.forecast.extra import require
-from couriergym.forecast.offers.features import Describer
-from couriergym.forecast.offers.findings import high_spread, report_on
-from couriergym.forecast.offers.model import Curve, OfferModel, prospects_of
+from couriergym.forecast.offers.features import FeatureEncoder
+from couriergym.forecast.offers.model import OfferModel, Regression, distributions_of
+from couriergym.forecast.offers.report import high_spread, report_on
 from couriergym.forecast.splits import FEWEST_ROWS, TooLittleData
-from couriergym.paths import user_path
 from couriergym.world.compiled import Array
-from couriergym.world.freight.market import Market, Prospects, Shipments
+from couriergym.world.freight.market import Market, OfferDistributions, Shipments
 
 REGIONS = 20
 LANE_MAP = "lanes.png"
@@ -39,21 +38,22 @@ def fit(
     out: files.PathLike | None = None,
 ) -> OfferModel:
     """Fit `market`, as `Offers-v0` takes it. Model and report go to the new folder `out`."""
-    if out is not None:
-        files.require_unused(out)
     check_number("regions", regions, 1, 200, whole=True)
     check_number("seed", seed, 0, 2**31 - 1, whole=True)
-    reading = dict(zip(READING, (columns, day_first, time_zone, time_unit), strict=True))
-    opened = open_market(market, reading)
-    model = learn(opened, regions, seed, reading)
-    model.report = report_on(model, opened)
-    if out is not None:
-        from couriergym.forecast.offers.lane_map import draw_lanes
+    reading = Reading(
+        columns=columns, day_first=day_first, time_zone=time_zone, time_unit=time_unit
+    )
+    with files.output_folder(out) as folder:
+        opened = open_market(market, reading)
+        model = learn(opened, regions, seed, dict(vars(reading)))
+        model.report = report_on(model, opened)
+        if folder is not None:
+            from couriergym.forecast.offers.lane_map import draw_lanes
 
-        picture = draw_lanes(model.report, opened.is_generated)
-        model.save(out, model.report)
-        with files.whole_file(user_path(out) / LANE_MAP, "wb") as file:
-            picture.savefig(file, format="png", dpi=110)
+            picture = draw_lanes(model.report, opened.is_generated)
+            model.save(folder, model.report)
+            with files.whole_file(folder / LANE_MAP, "wb") as file:
+                picture.savefig(file, format="png", dpi=110)
     return model
 
 
@@ -69,34 +69,38 @@ def learn(
             f"too little data: {several.sum():,} of the {len(past):,} earlier shipments have two "
             f"offers or more, and learning takes {FEWEST_ROWS}, old and recent ones among them"
         )
-    describer = Describer.of(past.orders, market.places, regions, seed)
-    inputs, arrived = describer.describe(past.orders).to_numpy(), _arrivals(past)
+    encoder = FeatureEncoder.of(past.orders, market.places, regions, seed)
+    inputs, arrived = encoder.encode(past.orders).to_numpy(), _arrivals(past)
     # An order that closed early counts for the share of its offers that it had time to get.
     exposure = np.interp(past.closed_at, np.linspace(0, 1, len(arrived)), arrived).clip(0.01)
 
-    curve = functools.partial(_fit_curve, Grower(np.split(inputs, [cut]), seed), inputs, cut)
-    logs = curve(past.mean_of(np.log(past.rate)), counts)
+    regression = functools.partial(
+        _fit_regression, Grower(np.split(inputs, [cut]), seed), inputs, cut
+    )
+    logs = regression(past.mean_of(np.log(past.rate)), counts)
     typical = np.exp(logs(inputs))[past.owner]
     ratios = (past.rate / typical).clip(1 / _WILDEST, _WILDEST)
     logs.line[-1] += np.log(ratios.mean())  # the mean of logs is below the log of the mean
-    curves = {
-        "count": curve(counts / exposure, exposure),
+    regressions = {
+        "count": regression(counts / exposure, exposure),
         "mean": logs,
-        "spread": curve(past.mean_of((ratios / ratios.mean() - 1) ** 2), counts),
-        "high_spread": curve(high_spread(past, past), exposure),
+        "spread": regression(past.mean_of((ratios / ratios.mean() - 1) ** 2), counts),
+        "high_spread": regression(high_spread(past, past), exposure),
     }
-    prospects = prospects_of(curves, inputs)
-    deviations = (ratios * typical - prospects.mean[past.owner]) / prospects.spread[past.owner]
+    distributions = distributions_of(regressions, inputs)
+    deviations = (ratios * typical - distributions.mean[past.owner]) / distributions.spread[
+        past.owner
+    ]
     levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
-    recent = Prospects(*(values[cut:] for values in prospects))
+    recent = OfferDistributions(*(values[cut:] for values in distributions))
     return OfferModel(
-        describer,
-        curves,
+        encoder,
+        regressions,
         np.quantile(deviations[past.owner >= cut], levels),
         arrived,
         _best_damping(past.between(cut, len(past)), recent),
         None if market.is_generated else float(past.orders.placed_at[-1]),
-        reading or dict.fromkeys(READING),
+        reading or dict(vars(Reading())),
     )
 
 
@@ -108,7 +112,9 @@ def _arrivals(past: Shipments) -> Array:
     return np.append(0, rates.cumsum() / rates.sum())
 
 
-def _fit_curve(grower: Grower, inputs: Array, cut: int, targets: Array, weights: Array) -> Curve:
+def _fit_regression(
+    grower: Grower, inputs: Array, cut: int, targets: Array, weights: Array
+) -> Regression:
     """Weighted least squares on the rows before `cut`; the rest say how many trees to keep."""
     usable = np.flatnonzero(~np.isnan(targets))
     train = usable[usable < cut]
@@ -117,17 +123,17 @@ def _fit_curve(grower: Grower, inputs: Array, cut: int, targets: Array, weights:
     ridge.fit(inputs[train] / scale, targets[train], weights[train])
     missed = targets - ridge.predict(inputs / scale)
     trees = grower.grow(np.split(missed, [cut]), np.split(weights, [cut]))
-    return Curve(np.append(ridge.coef_ / scale, ridge.intercept_), trees)
+    return Regression(np.append(ridge.coef_ / scale, ridge.intercept_), trees)
 
 
-def _best_damping(recent: Shipments, prospects: Prospects) -> float:
+def _best_damping(recent: Shipments, distributions: OfferDistributions) -> float:
     """An order that closed early hides what waiting would have got, so the others decide."""
     whole = recent.closed_at == 1
     judged = whole if whole.mean() >= 0.25 else np.ones_like(whole)
 
     def cost(damping: float) -> float:
         paid = recent.orders.fallback.copy()
-        limit = np.minimum(prospects.mean - damping * prospects.spread, paid)
+        limit = np.minimum(distributions.mean - damping * distributions.spread, paid)
         fair = recent.rate <= limit[recent.owner]
         owners, firsts = np.unique(recent.owner[fair], return_index=True)
         paid[owners] = recent.rate[fair][firsts]

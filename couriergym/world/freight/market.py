@@ -101,7 +101,7 @@ class Places(NamedTuple):
         return self.values[tree.query(stops)[1]].mean(axis=0)
 
 
-class Prospects(NamedTuple):
+class OfferDistributions(NamedTuple):
     """Each order's offers to come: the truth of a generated market, or a forecast."""
 
     expected: Array  # offers, over the whole window
@@ -111,7 +111,7 @@ class Prospects(NamedTuple):
 
 class Period(NamedTuple):
     shipments: Shipments
-    truth: Prospects | None = None  # if generated: then every episode draws its own offers
+    truth: OfferDistributions | None = None  # if generated: then every episode draws its own offers
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

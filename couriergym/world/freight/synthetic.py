@@ -8,10 +8,10 @@ from couriergym.world.day import DAY, HOUR
 from couriergym.world.freight.arrivals import MOST_EXPECTED, draw_record
 from couriergym.world.freight.market import (
     Market,
+    OfferDistributions,
     Orders,
     Period,
     Places,
-    Prospects,
     Shipments,
     weekday,
 )
@@ -73,11 +73,13 @@ class _Country:
 
     def _truth(
         self, orders: Orders, tariff: np.ndarray, start: np.ndarray, end: np.ndarray
-    ) -> Prospects:
+    ) -> OfferDistributions:
         rainfall, density = self.places.along(orders).T
         wet, busy, day = rainfall / 500 - 1.8, np.log(density / 100), weekday(orders.placed_at)
         mean = tariff * _WEEKDAY_RATES[day] * np.exp(0.05 * (end - start) + 0.06 * wet)
         count = 6.5 * _WEEKDAY_COUNTS[day] * np.exp(0.2 * start + 0.3 * busy)
         count *= (orders.hours / 48) ** 0.5 * 0.75**orders.refrigerated * 0.55**orders.hazardous
         share = 0.13 * np.exp(0.4 * wet - 0.15 * busy) * 1.3**orders.hazardous
-        return Prospects(count.clip(0.5, MOST_EXPECTED), mean, mean * share.clip(0.04, 0.3))
+        return OfferDistributions(
+            count.clip(0.5, MOST_EXPECTED), mean, mean * share.clip(0.04, 0.3)
+        )

@@ -7,10 +7,10 @@ n = 0. That gain is linear between two possible rates, so each stretch has an ex
 import numpy as np
 
 from couriergym.world.compiled import Array
-from couriergym.world.freight.market import Prospects
+from couriergym.world.freight.market import OfferDistributions
 
 
-class Waiting:
+class WaitingCost:
     """For rates that are their mean plus their spread times one of `deviations`, equally likely."""
 
     def __init__(self, deviations: Array) -> None:
@@ -22,7 +22,7 @@ class Waiting:
         to_cross = np.diff(np.log(self._gain)) / self._slope[1:]
         self._offers = np.append(0, to_cross.cumsum())  # to come down from each top to the first
 
-    def cost(self, to_come: Prospects, fallback: Array) -> Array:
+    def __call__(self, to_come: OfferDistributions, fallback: Array) -> Array:
         """An offer is worth taking exactly when it is below this."""
         start = (fallback - to_come.mean) / to_come.spread
         k = self._top[:-1].searchsorted(start)

@@ -2,9 +2,10 @@
 
 from couriergym.world.actions import OrderStatus
 from couriergym.world.city import NONE
-from couriergym.world.compiled import Array, inlined
+from couriergym.world.compiled import Array, Record, inlined
 from couriergym.world.random_draws import draw, stream, uniform
 from couriergym.world.stepwise.courier_seat import act, list_choices, rule_action
+from couriergym.world.stepwise.demand import period_at
 from couriergym.world.stepwise.offering import make_offers
 from couriergym.world.stepwise.state import TRIP_BANDS, World
 from couriergym.world.stepwise.transitions import keep_open, lapse, make_idle, place
@@ -20,7 +21,7 @@ def start(world: World, starts: Array) -> None:
     clock.next_scripted = 0
     clock.first_open, clock.last_open, clock.first_unused = NONE, NONE, NONE
     for slot in range(clock.slots_used):
-        world.orders[slot].status = OrderStatus.GONE
+        _erase(world.orders[slot])
     clock.slots_used = 0
     tally.reward = 0.0
     tally.placed = tally.picked_up = tally.delivered = tally.lost = tally.delivery_time = 0
@@ -39,6 +40,13 @@ def start(world: World, starts: Array) -> None:
     clock.random = stream(clock.seed, 2 * clock.episode + 1)
     clock.episode += 1
     _run_clock(world, 0)
+
+
+@inlined
+def _erase(order: Record) -> None:
+    """Under the same seed, the last episode's orders would be this one's future."""
+    order.status, order.placed_at, order.restaurant, order.customer = OrderStatus.GONE, 0, 0, 0
+    order.trip = order.next = order.rejections = order.runner_up = 0
 
 
 @inlined
@@ -109,9 +117,12 @@ def _close_orders(world: World) -> None:
 
 @inlined
 def _place_orders(world: World) -> None:
-    clock, arrivals = world.clock, world.arrivals
-    if not world.rules.scripted:
-        for _ in range(draw(arrivals.counts, clock)):
+    clock, arrivals, rules = world.clock, world.arrivals, world.rules
+    if not rules.scripted:
+        periods, period = len(arrivals.counts), 0
+        if periods > 1:
+            period = period_at(clock.now // rules.tick, rules.horizon // rules.tick, periods)
+        for _ in range(draw(arrivals.counts[period], clock)):
             restaurant = draw(arrivals.restaurants, clock)
             place(world, restaurant, draw(arrivals.customers, clock), clock.now)
         return

@@ -8,7 +8,7 @@ import numpy as np
 
 from couriergym.world.actions import NUM_EXITS
 from couriergym.world.city import Network
-from couriergym.world.compiled import Array, Record, record
+from couriergym.world.compiled import Array, Record, inlined, record
 from couriergym.world.stepwise.demand import Arrivals
 from couriergym.world.stepwise.rewards import Rewards
 
@@ -45,6 +45,7 @@ CLOCK = record(
     last_open=np.int32,
     first_unused=np.int32,
     slots_used=np.int32,
+    variant=np.int32,  # which of the task's problems this episode plays
     finished=np.bool_,
 )
 TALLY = record(  # the episode so far
@@ -54,7 +55,7 @@ TALLY = record(  # the episode so far
     delivered=np.int64,
     lost=np.int64,
     offers=np.int64,
-    idle_ticks=np.int64,  # summed over couriers: each was a chance of an offer
+    idle_ticks=np.int64,  # summed over couriers: each could have brought an offer
     rejections=np.int64,
     forbidden=np.int64,
     delivery_time=np.int64,  # summed over delivered orders
@@ -96,8 +97,13 @@ SCRATCH = record(
 
 
 class Worlds(NamedTuple):
-    """A batch of worlds that share a city, demand and rules."""
+    """A batch of worlds, with one variant's city, demand and rules.
 
+    A task's variants share the `CHANGING` arrays, so a kernel must pass over each world that is
+    not `in_variant`: its places may not exist in this city.
+    """
+
+    variant: int
     network: Network
     arrivals: Arrivals
     rules: Array  # RULES[1]
@@ -139,6 +145,11 @@ class World(NamedTuple):
     orders: Array
     rejected: Array
     scratch: Array
+
+
+@inlined
+def in_variant(worlds: Worlds, index: int) -> bool:
+    return worlds.clocks[index].variant == worlds.variant
 
 
 @numba.njit(inline="always")  # numba cannot return records in a tuple, so paste this in instead

@@ -64,24 +64,24 @@ def _metrics(model: OfferModel, past: Shipments, later: Shipments) -> Rows:
             plain = np.abs(actual[known] - pd.Series(before[name]).median()).mean()
             rows[-1] |= {"mae": errors["mae"], "rmse": errors["rmse"], "mae_of_median": plain}
     high = high_spread(later, past)
-    chance, high = predicted["high_spread_chance"][~np.isnan(high)], high[~np.isnan(high)]
+    probability, high = predicted["high_spread_chance"][~np.isnan(high)], high[~np.isnan(high)]
     rows.append({"model": "high_spread", "orders": len(high)})
     if len(set(high)) == 2:
-        auc = float(require("sklearn.metrics").roc_auc_score(high, chance))
-        rows[-1] |= {"accuracy": float(((chance > 0.5) == high).mean()), "roc_auc": auc}
+        auc = float(require("sklearn.metrics").roc_auc_score(high, probability))
+        rows[-1] |= {"accuracy": float(((probability > 0.5) == high).mean()), "roc_auc": auc}
     return rows
 
 
 def _importance(model: OfferModel, later: Shipments) -> Rows:
     """Each group's share of the squared change in a forecast when one group is shuffled."""
-    described = model.describer.describe(later.orders.part(slice(_MOST_SHUFFLED)))
-    inputs, groups = described.to_numpy(), described.columns.str.partition(":").get_level_values(0)
+    encoded = model.encoder.encode(later.orders.part(slice(_MOST_SHUFFLED)))
+    inputs, groups = encoded.to_numpy(), encoded.columns.str.partition(":").get_level_values(0)
     shuffled = np.random.default_rng(0).permutation(inputs)
     changes = {}
-    for name, curve in model.curves.items():
-        usual = curve(inputs)
+    for name, regression in model.regressions.items():
+        usual = regression(inputs)
         changes[name] = {
-            group: np.mean((curve(np.where(groups == group, shuffled, inputs)) - usual) ** 2)
+            group: np.mean((regression(np.where(groups == group, shuffled, inputs)) - usual) ** 2)
             for group in groups.unique()
         }
     table = pd.DataFrame(changes).pipe(lambda table: table / table.sum()).round(4)
@@ -109,11 +109,11 @@ def _weekdays(past: Shipments, premiums: pd.Series) -> tuple[Rows, str]:
 
 
 def _lanes(model: OfferModel, past: Shipments, premiums: pd.Series) -> dict[str, Rows]:
-    x, y, z = model.describer.centres.T
+    x, y, z = model.encoder.centres.T
     lon, lat = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]).round(3)
     regions = pd.DataFrame({"lon": lon, "lat": lat}, pd.RangeIndex(1, len(x) + 1, name="region"))
     ends = {
-        end: model.describer.weights(getattr(past.orders, end)).argmax(axis=1) + 1
+        end: model.encoder.weights(getattr(past.orders, end)).argmax(axis=1) + 1
         for end in ("origin", "destination")
     }
     lanes = pd.DataFrame(ends).assign(premium=premiums).groupby(list(ends))["premium"]
