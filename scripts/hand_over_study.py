@@ -1,6 +1,6 @@
 """Fit forecasts to a synthetic town's log, and find what they are worth on other days.
 
-Writes hand_over.csv, hand_over_indexes.csv and forecast_value.csv into results/.
+Writes hand_over.csv and forecast_value.csv into results/.
 """
 
 import tempfile
@@ -51,14 +51,12 @@ def value_of_forecasts(language, kitchens, doors):
 
 
 if __name__ == "__main__":
-    metrics, indexes = [], []
+    metrics = []
     for language in "chinese", "latin":
         with tempfile.TemporaryDirectory() as folder:
             write_log(language, Path(folder))
             kitchens, doors = preparation.fit(folder), handover.fit(folder)
         print(language, kitchens.report, doors.report, sep="\n")
         metrics += [{"language": language} | row for row in doors.report.metrics]
-        indexes += [{"language": language} | row for row in doors.report.tables["indexes"]]
     write_csv(RESULTS / "hand_over.csv", metrics)
-    write_csv(RESULTS / "hand_over_indexes.csv", indexes)
     write_csv(RESULTS / "forecast_value.csv", list(value_of_forecasts(language, kitchens, doors)))

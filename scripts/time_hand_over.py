@@ -34,6 +34,5 @@ if __name__ == "__main__":
         write_log(log)
         command = sys.executable, "-m", "couriergym", "handover", "fit", log, "--out", out
         subprocess.run(command, check=True)
-        print((out / "indexes.csv").read_text())
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     print(f"{used.ru_utime + used.ru_stime:.0f} CPU seconds, {used.ru_maxrss / 2**20:.2f} GB")

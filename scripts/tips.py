@@ -8,7 +8,7 @@ from pathlib import Path
 from couriergym.data import files
 from couriergym.data.district import open_district
 from couriergym.data.survey import open_survey
-from couriergym.experiments.tip_study.peak_scenarios import draw_lunch
+from couriergym.experiments.tip_study.peak_scenarios import draw_peak_scenario
 from couriergym.experiments.tip_study.study import study_tips
 
 RESULTS = Path(__file__).parents[1] / "results" / "tips"
@@ -21,7 +21,7 @@ if __name__ == "__main__":
         shutil.copytree(folder, RESULTS, ignore=model, dirs_exist_ok=True)
     print(study)
     start = time.process_time()
-    draw_lunch(open_district(), open_survey(), 10_257, 900, SEED).simulate()
+    draw_peak_scenario(open_district(), open_survey(), 10_257, 900, SEED).simulate()
     simulated = time.process_time()
     print(study.adviser.advise(hour=12.5, km=3, couriers=900, deadline=40))
     seconds = {

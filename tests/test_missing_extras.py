@@ -8,7 +8,7 @@ import importlib, pkgutil, sys
 
 class Absent:
     def find_spec(name, *_):
-        if name in ("faiss", "ray", "sklearn", "stable_baselines3", "statsmodels", "xgboost"):
+        if name in ("ray", "sklearn", "stable_baselines3", "statsmodels", "xgboost"):
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 sys.meta_path.insert(0, Absent)
@@ -26,7 +26,6 @@ for command in sys.argv[1:]:
 """
 COMMANDS = {
     "eta fit log.csv --out a": "forecast",
-    "handover fit log.csv --out a": "forecast",
     "offers fit synthetic --out a": "forecast",
     "tips fit --out a": "forecast",
     "compare deadline --env Offers-v0": "forecast",

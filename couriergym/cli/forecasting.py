@@ -60,11 +60,9 @@ def add_prediction(
 
         out = arguments.out and files.require_new_file(arguments.out, ".csv")
         table = predict(arguments)
-        if out:
-            out.parent.mkdir(parents=True, exist_ok=True)
-        elif isinstance(sys.stdout, io.TextIOWrapper):  # as in a file, so that no id is changed
+        if not out and isinstance(sys.stdout, io.TextIOWrapper):  # so that no id is changed
             sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
-        with files.whole_file(out) if out else contextlib.nullcontext(sys.stdout) as file:
+        with files.new_file(out) if out else contextlib.nullcontext(sys.stdout) as file:
             files.write_rows(file, table, table.itertuples(index=False, name=None))
 
     parser = add_command(steps, name, summary, run)

@@ -1,16 +1,22 @@
 """Boosted trees with settings that follow the size of the log."""
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from couriergym.errors import InputError
 from couriergym.forecast.extra import require
 from couriergym.world.streets import Floats
 
 Booster = Any
 _LARGE = 50_000  # rows from which deeper trees and longer steps pay
 _BINS = 128
+_PROBE, _PROBE_ROWS = "couriergym_probe", 16
+# From 3.1, XGBoost writes its intercept as a list, which older versions silently read as 0.5.
+_LISTED_INTERCEPT = re.compile(rb"base_scoreSL.{8}\[([^],]+)]", re.DOTALL)
 
 
 class Grower:
@@ -21,7 +27,8 @@ class Grower:
     ) -> None:
         (train, validation), matrix = inputs, require("xgboost").QuantileDMatrix
         kinds = ["c" if each else "q" for each in categorical] or None
-        options = {"feature_types": kinds, "enable_categorical": True, "max_bin": _BINS}
+        threads = threads_for(len(train))
+        options = {"feature_types": kinds, "enable_categorical": True, "max_bin": _BINS, **threads}
         learn = matrix(train, **options)
         self._parts = learn, matrix(validation, ref=learn, **options)
         large = len(train) >= _LARGE
@@ -35,6 +42,7 @@ class Grower:
             "reg_lambda": 10,
             "max_bin": _BINS,
             "seed": seed,
+            **threads,
         }
 
     def grow(
@@ -45,6 +53,11 @@ class Grower:
             part.set_info(label=np.nan_to_num(values), weight=weight * ~np.isnan(values))
         learn, check = self._parts
         return boost(self._settings, learn, check, self._most_trees, self._patience)
+
+
+def threads_for(rows: int) -> dict[str, int]:
+    """XGBoost's setting. On a small log, further threads cost more than they save."""
+    return {"nthread": 1} if rows < _LARGE else {}
 
 
 def boost(settings: Mapping[str, Any], learn: Any, check: Any, most: int, patience: int) -> Booster:
@@ -71,9 +84,31 @@ def as_saved(booster: Booster) -> Booster:
 
 
 def trees_to_bytes(booster: Booster) -> np.ndarray:
+    """With their answers to some fixed inputs, which any version that loads them must repeat."""
+    booster.set_attr(**{_PROBE: json.dumps(_probe(booster).tolist())})
     return np.frombuffer(booster.save_raw("ubj"), np.uint8)
 
 
 def trees_from_bytes(saved: np.ndarray) -> Booster:
-    # Waking threads costs more than one order's prediction.
-    return require("xgboost").Booster({"nthread": 1}, model_file=bytearray(saved))
+    xgboost = require("xgboost")
+    portable = _LISTED_INTERCEPT.sub(
+        lambda found: b"base_scoreSL" + len(found[1]).to_bytes(8) + found[1], saved.tobytes(), 1
+    )
+    try:
+        # Waking threads costs more than one order's prediction.
+        booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(portable))
+        answers = booster.attr(_PROBE)
+        if answers is None or np.allclose(_probe(booster), json.loads(answers), 1e-4, 1e-4):
+            return booster
+    except xgboost.core.XGBoostError:
+        pass
+    raise InputError(
+        f"XGBoost {xgboost.__version__} misreads this forecast, which another version saved. "
+        "Upgrade XGBoost, or fit the forecast again."
+    )
+
+
+def _probe(booster: Booster) -> np.ndarray:
+    """Small whole numbers are valid as categories too."""
+    inputs = np.arange(_PROBE_ROWS * booster.num_features()).reshape(_PROBE_ROWS, -1) * 37 % 59
+    return np.asarray(booster.inplace_predict(inputs.astype(np.float32), validate_features=False))

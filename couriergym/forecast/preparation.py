@@ -1,30 +1,40 @@
 """Forecasts how long a kitchen takes, from the restaurant and the hour, for dispatchers."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
 from couriergym.data import files
 from couriergym.data.tables.numbers import Texts
 from couriergym.errors import InputError
 from couriergym.forecast.arguments import as_texts, one_for_each
-from couriergym.forecast.logs.log import read_log
+from couriergym.forecast.fitted_on import days_of, is_placed, on_fitted_plane
+from couriergym.forecast.logs.columns import PLACES
+from couriergym.forecast.logs.log import Log, read_log
 from couriergym.forecast.logs.reading import Reading
 from couriergym.forecast.logs.times import local_time
 from couriergym.forecast.saving import load_forecast, save_forecast
 from couriergym.forecast.scores import Report, score
 from couriergym.forecast.splits import split_rows
 from couriergym.world.day import MINUTE
+from couriergym.world.day_identity import Identity
 from couriergym.world.new_orders import NewOrders
 from couriergym.world.streets import Floats
 
 JOB = "preparation"
 LONGEST_MINUTES = 180  # beyond this an order was placed ahead
 _PRIOR_ORDERS_OF_RESTAURANT, _PRIOR_ORDERS_OF_HOUR = 2, 50
+_COLUMNS = (
+    *("order_id", "date", "placed_at", "hour", "ready_at", "prep_minutes", "restaurant_id"),
+    *(name for name in PLACES if name.startswith("restaurant")),
+)
+# In metres: how far a restaurant may lie from its logged place with its id, and with another.
+_SAME_ID_WITHIN, _SAME_PLACE_WITHIN = 150, 20
 
 
 @dataclasses.dataclass(repr=False)
@@ -33,6 +43,9 @@ class PreparationModel:
     by_restaurant: dict[str, float]  # minutes added, as the next
     by_hour: list[float]  # the last is for an unknown hour
     report: Report = dataclasses.field(default_factory=lambda: Report([], [], {}))  # of its fit
+    fitted_days: Identity = dataclasses.field(default_factory=list)
+    places: Sequence[Sequence[Any]] = ()  # (id, x, y) for each logged place of each restaurant
+    origin: Sequence[float] | None = None  # of x and y, if the log had degrees
 
     def predict(self, restaurant_ids: str | Texts, hours: ArrayLike = np.nan) -> Floats:
         """Minutes from placing to ready. A new restaurant gets the average."""
@@ -41,8 +54,33 @@ class PreparationModel:
         return np.asarray(np.maximum(self.mean + np.take(self.by_hour, slots) + own, 0))
 
     def minutes(self, orders: NewOrders) -> Floats:
-        """As `Dispatch-v0`'s `preparation_forecast`."""
-        return self.predict(orders.restaurant_id.astype(str), local_time(orders.placed_at, None)[0])
+        """As `Dispatch-v0`'s `preparation_forecast`. It must know some of their restaurants."""
+        ids = self._recognise(orders)
+        if len(ids) and any(self.by_restaurant) and not ids.astype(bool).any():
+            fitted = next(filter(None, self.by_restaurant))
+            raise InputError(
+                "the preparation forecast knows none of these orders' restaurants, by id and "
+                f"place: it was fitted on ones like {fitted!r}, and they come from ones like "
+                f"{str(orders.restaurant_id[0])!r}. Fit it on a log of the same restaurants."
+            )
+        return self.predict(ids, local_time(orders.placed_at, None)[0])
+
+    def _recognise(self, orders: NewOrders) -> Texts:
+        """Each order's restaurant under its fitted id, or "": by id, unless places find more."""
+        ids = as_texts("ids", orders.restaurant_id.astype(str))
+        by_id = np.array([name if name in self.by_restaurant else "" for name in ids], object)
+        if orders.restaurant_xy is None or not self.places:
+            return by_id
+        xy = on_fitted_plane(orders.restaurant_xy, orders.origin, self.origin)
+        if not is_placed(xy).all():
+            return by_id
+        names = np.array([*(name for name, *_ in self.places), ""], object)  # last: none is near
+        index, located = KDTree([place for _, *place in self.places]), set(names)
+        for row, near in enumerate(index.query_ball_point(xy, _SAME_ID_WITHIN)):
+            if by_id[row] in located and by_id[row] not in names[near]:
+                by_id[row] = ""  # a namesake elsewhere, like every city's "r1"
+        by_place = names[index.query(xy, distance_upper_bound=_SAME_PLACE_WITHIN)[1]]
+        return max(by_id, by_place, key=np.count_nonzero)
 
 
 def fit(
@@ -54,14 +92,26 @@ def fit(
     **time_options: Any,
 ) -> PreparationModel:
     """Learn from a table, a day's folder or a folder of days. Save it in the new folder `out`."""
-    if out is not None:
-        files.require_unused(out)
-    wanted = "order_id", "date", "placed_at", "hour", "ready_at", "prep_minutes", "restaurant_id"
-    read = read_log(log, wanted, Reading(columns or {}, **time_options)).without_repeats()
+    with files.output_folder(out) as folder:
+        reading = Reading(columns or {}, **time_options)
+        model = _fit(read_log(log, _COLUMNS, reading).without_repeats(), seed)
+        if folder is not None:
+            settings = {name: value for name, value in vars(model).items() if name != "report"}
+            save_forecast(folder, JOB, settings, {}, model.report)
+    return model
+
+
+def load(folder: files.PathLike) -> PreparationModel:
+    """The model that `fit` saved."""
+    settings, _, report = load_forecast(folder, JOB)
+    return PreparationModel(**settings, report=report)
+
+
+def _fit(read: Log, seed: int) -> PreparationModel:
     timed = (read["ready_at"] - read["placed_at"]) / MINUTE
     minutes = np.where(np.isnan(timed), read["prep_minutes"], timed)
-    if "restaurant_id" not in read or np.isnan(minutes).all():
-        raise read.lacks("restaurant_id, and either placed_at and ready_at or prep_minutes")
+    if np.isnan(minutes).all():
+        raise read.lacks("placed_at and ready_at, or prep_minutes")
     usable = (minutes >= 0) & (minutes <= LONGEST_MINUTES)
     if usable.sum() < np.isfinite(minutes).sum() / 2:
         raise InputError(
@@ -76,6 +126,8 @@ def fit(
         {"model": "selected", **score(minutes[test], tested.predict(ids[test], hours[test]))},
     ]
     notes = list(read.notes)
+    if "restaurant_id" not in read:
+        notes.append("With no restaurant ids or places, the forecast goes by the hour alone.")
     if left_out := (~usable).sum():
         notes.append(
             f"Left out: {left_out:,} order(s) not ready in 0 to {LONGEST_MINUTES} minutes."
@@ -85,22 +137,21 @@ def fit(
         "Nothing is tuned, so validation orders train too. The saved model learned from all.",
     ]
     model = _learn(ids[usable], hours[usable], minutes[usable])
-    model.report = Report(metrics, notes, {})
-    if out is not None:
-        settings = {name: value for name, value in vars(model).items() if name != "report"}
-        save_forecast(out, JOB, settings, {}, model.report)
+    model.report, model.fitted_days = Report(metrics, notes, {}), days_of(read)
+    model.places, model.origin = _places(read.take(usable)), read.reading.origin
     return model
 
 
-def load(folder: files.PathLike) -> PreparationModel:
-    """The model that `fit` saved."""
-    settings, _, report = load_forecast(folder, JOB)
-    return PreparationModel(**settings, report=report)
+def _places(log: Log) -> list[list[Any]]:
+    x, y = (log[f"restaurant_{axis}"].round(-1) for axis in "xy")
+    places = pd.DataFrame({"id": log["restaurant_id"], "x": x, "y": y})
+    return places[places["id"] != ""].dropna().drop_duplicates().to_numpy(object).tolist()
 
 
 def _learn(ids: Texts, hours: Floats, minutes: Floats) -> PreparationModel:
     (codes, names), slots, mean = pd.factorize(ids), _slots(hours), float(minutes.mean())
     own = np.bincount(codes, minutes - mean) / (np.bincount(codes) + _PRIOR_ORDERS_OF_RESTAURANT)
+    own[names == ""] = 0  # orders with no id are not one restaurant
     left = np.bincount(slots, minutes - mean - own[codes], 25)
     by_hour = left / (np.bincount(slots, minlength=25) + _PRIOR_ORDERS_OF_HOUR)
     return PreparationModel(mean, dict(zip(names, own.tolist(), strict=True)), by_hour.tolist())

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,19 +25,39 @@ def score(actual: Floats, predicted: Floats) -> dict[str, float]:
     }
 
 
-def gain_on_benchmark(errors: Mapping[str, Floats], name: str) -> tuple[float, float]:
-    """From each model's absolute errors: this one's mean gain, and half its 95% interval."""
-    gains = errors["benchmark"] - errors[name]
-    margin = stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / np.sqrt(len(gains))
-    return float(gains.mean()), float(margin)
+class Gain(NamedTuple):
+    """How much lower one model's MAE is than another's."""
+
+    minutes: float
+    margin: float  # half its 95% interval; NaN if the orders are all from one day
+
+    def __str__(self) -> str:
+        if np.isnan(self.margin):
+            return f"{self.minutes:.2f} minutes (no interval: the test orders are from one day)"
+        return f"{self.minutes:.2f} ± {self.margin:.2f} minutes (95%)"
+
+
+def gain_over(rival: Floats, own: Floats, days: Floats | None = None) -> Gain:
+    """From two models' absolute errors, and each order's day if the log has dates.
+
+    One day's orders share its weather and load, so the interval is a jackknife over days.
+    """
+    gains = rival - own
+    day = np.arange(len(gains)) if days is None else np.unique(days, return_inverse=True)[1]
+    totals, counts = np.bincount(day, gains), np.bincount(day)
+    if (freedom := len(counts) - 1) < 1:
+        return Gain(float(gains.mean()), np.nan)
+    without_each = (gains.sum() - totals) / (len(gains) - counts)
+    error = np.sqrt(freedom * without_each.var())
+    return Gain(float(gains.mean()), float(stdtrit(freedom, 0.975) * error))
 
 
 def rank(errors: Mapping[str, Floats]) -> list[str]:
-    """By MAE, but a model whose gain is tiny, or could be luck, comes after the benchmark."""
+    """By MAE, but a model whose gain is tiny, or within the noise, comes after the benchmark."""
     least = _LEAST_GAIN * errors["benchmark"].mean()
 
     def standing(name: str) -> tuple[bool, float]:
-        gain, margin = gain_on_benchmark(errors, name)
+        gain, margin = gain_over(errors["benchmark"], errors[name])
         return name != "benchmark" and gain <= max(margin, least), -gain
 
     return sorted(errors, key=standing)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from couriergym.errors import InputError, check_number
-from couriergym.world.day import Indices
+from couriergym.world.day import DAY, HOUR, Indices
 from couriergym.world.streets import Floats
 
 SHARES = (0.7, 0.15, 0.15)
@@ -34,6 +34,17 @@ class Split:
             f"Split {how}: {len(self.train):,} orders to train, {len(self.validation):,} to "
             f"validate and {len(self.test):,} to test.{caution}"
         )
+
+
+def from_quietest_hour(at: Floats) -> Floats:
+    """These times on a clock whose days begin when orders are fewest, whatever the log's zone."""
+    hours = (at[~np.isnan(at)] % DAY // HOUR).astype(int)
+    return at - int(np.bincount(hours, minlength=24).argmin()) * HOUR
+
+
+def working_days(at: Floats) -> Floats:
+    """A number for the day of each time."""
+    return from_quietest_hour(at) // DAY
 
 
 def split_rows(

@@ -14,3 +14,4 @@ class NewOrders(NamedTuple):
     xy: Floats  # the customer, in metres from `origin`
     placed_at: Floats  # seconds from a midnight
     origin: LatLon | None = None
+    restaurant_xy: Floats | None = None

@@ -13,15 +13,17 @@ from couriergym.cli.main import main
 from couriergym.envs.tasks import make_task
 from couriergym.errors import InputError
 from couriergym.forecast import handover, preparation
+from couriergym.forecast.fitted_on import on_fitted_plane
 from couriergym.forecast.handover.addresses import parse, parse_all
-from couriergym.forecast.handover.doors import Doors
+from couriergym.forecast.handover.drop_offs import DropOffs
 from couriergym.forecast.handover.lstm import Lstm
 from couriergym.forecast.handover.model import MODELS
 from couriergym.forecast.handover.retrieval import index_sites
 from couriergym.forecast.handover.tree import grow
-from couriergym.world.streets import unproject
+from couriergym.world.day_identity import day_identity, share_orders
+from couriergym.world.new_orders import NewOrders
+from couriergym.world.streets import project, unproject
 
-pytest.importorskip("faiss")
 TOWN = {"addresses": "chinese", "num_orders": 100}
 ORIGIN = (39.9, 116.4)
 
@@ -89,8 +91,7 @@ def test_recent_orders_count_most():
     assert tree.minutes(parse("1 Elm Road")) == pytest.approx((0.05 * 8 + 2) / 1.05, abs=0.1)
 
 
-@pytest.mark.parametrize("exact", [True, False])
-def test_retrieval_finds_a_misspelt_site_by_name_and_place(exact):
+def test_retrieval_finds_a_misspelt_site_by_name_and_place():
     rows = [("Maple Gardens North", 2), ("Maple Gardens South", 9), ("Harbour Plaza", 5)] * 30
     xy = np.array([[0, 0], [5000, 0], [0, 3e6]] * 30, float)
     tree = tree_of(rows)
@@ -98,7 +99,7 @@ def test_retrieval_finds_a_misspelt_site_by_name_and_place(exact):
     retrieval.reach = 1.5
     asked = parse_all(["Mapel Gardens", "Mapel Gardens", "Harbor Plaza", "Harbor Plaza"])
     places = np.array([[20, 0], [5020, 0], [np.nan, np.nan], [0, 2e6]])
-    minutes, covered = retrieval.answer(tree, asked, places, exact)
+    minutes, covered = retrieval.answer(tree, asked, places)
     assert minutes == pytest.approx([2, 9, 5, 16 / 3], abs=0.15)
     assert covered.tolist() == [True, True, True, False]
 
@@ -178,15 +179,55 @@ def test_dispatchers_plan_with_saved_models(fitted, log, tmp_path):
         errors.append(np.abs([ready - orders.ready_at, door - orders.hand_over]).mean(axis=1))
     assert (errors[1] < 0.95 * errors[0]).all()
     assert preparation.load(tmp_path).predict("new").tolist() == pytest.approx([16], abs=4)
-    with pytest.raises(InputError, match="needs addresses"):
+    with pytest.raises(InputError, match="needs addresses or places in degrees"):
         make_task("Dispatch-v0", hand_over_forecast=fitted)
     with pytest.raises(InputError, match="from `preparation`"):
         make_task("Dispatch-v0", **TOWN, hand_over_forecast=tmp_path)
 
 
+def new_orders(log, **changes):
+    rows = pd.read_csv(log).tail(100)
+    xy = project(rows["customer_lat"], rows["customer_lon"], ORIGIN)
+    ids, addresses = (rows[name].to_numpy(object) for name in ("restaurant_id", "Where to"))
+    return NewOrders(ids, addresses, xy, np.full(100, 45_000.0), ORIGIN)._replace(**changes)
+
+
+def test_a_forecast_from_another_city_is_refused(fitted, log):
+    abroad = np.array([f"{number} Elm Road" for number in range(100)], object)
+    with pytest.raises(InputError, match="knows none of these orders' places"):
+        fitted.minutes(new_orders(log, origin=(31.2, 121.5)))
+    with pytest.raises(InputError, match="knows none of these orders' addresses"):
+        fitted.minutes(new_orders(log, address=abroad, origin=None))
+    by_position, _ = fitted.nearby.answer(
+        on_fitted_plane(new_orders(log).xy, ORIGIN, fitted.reading.origin), fitted.tree.mean
+    )
+    for addresses in abroad, np.full(100, "", object):
+        assert fitted.minutes(new_orders(log, address=addresses)) == pytest.approx(by_position)
+
+
+def test_positions_stand_in_for_addresses(log, tmp_path):
+    pd.read_csv(log).drop(columns="Where to").to_csv(path := tmp_path / "log.csv", index=False)
+    report = handover.fit(path, lstm_steps=20, out=tmp_path / "model").report
+    assert report.metric("selected", "mae") < 0.9 * report.metric("benchmark", "mae")
+    model, rows = handover.load(tmp_path / "model"), pd.read_csv(log).tail(100)
+    assert model.models == ["benchmark", "nearby", "lstm", "blend"]
+    told = model.predict(lat_lon=rows[["customer_lat", "customer_lon"]], hour=12.5)
+    assert model.minutes(new_orders(log)) == pytest.approx(told, abs=1e-4)
+    with pytest.raises(InputError, match="needs places in degrees"):
+        model.minutes(new_orders(log, origin=None))
+
+
+def test_forecasts_remember_their_days(fitted, log):
+    scenario = make_task("Dispatch-v0", **TOWN).scenario
+    days = [day_identity(scenario.day(seed, 0).day.orders.placed_at) for seed in (0, 39, 40)]
+    for model in handover.load(log.with_name("model")), preparation.fit(log):
+        assert share_orders([model.fitted_days], days).tolist() == [[True, True, False]]
+
+
 def test_the_commands_lose_nothing_and_name_what_is_wrong(fitted, log, tmp_path, capsys):
     model, out, short = log.with_name("model"), tmp_path / "out.csv", tmp_path / "short.csv"
     pd.read_csv(log).head(30).rename(columns={"Where to": "address"}).to_csv(short, index=False)
+    pd.read_csv(log).iloc[:, [0, -1]].to_csv(nowhere := tmp_path / "nowhere.csv", index=False)
     predict = ["handover", "predict", model, short, "--out", out]
     assert main(list(map(str, predict))) == 0 and len(pd.read_csv(out)) == 30
     damaged = shutil.copytree(model, tmp_path / "damaged")
@@ -198,7 +239,7 @@ def test_the_commands_lose_nothing_and_name_what_is_wrong(fitted, log, tmp_path,
         ([*predict[:-1], tmp_path / "out.xlsx"], "must end in .csv"),
         ([*predict[:-1], out / "inside.csv"], "cannot be written"),
         (["handover", "fit", log, "--out", model], "already holds"),
-        (["handover", "fit", log, "--out", tmp_path / "a"], "needs address"),
+        (["handover", "fit", nowhere, "--out", tmp_path / "a"], "needs address, or customer_lat"),
         (["handover", "fit", short, "--out", tmp_path / "a"], "too little data"),
         (["handover", "predict", damaged, short], "damaged model"),
         (["handover", "predict", model, short, "--model", "lsmt"], "did you mean 'lstm'"),
@@ -221,7 +262,7 @@ def test_the_lstm_answers_on_one_thread_and_gives_the_others_back():
     network.register_forward_hook(lambda *_: used.append(torch.get_num_threads()))
     torch.set_num_threads(3)
     try:
-        network.minutes(Doors(np.array(["cab"], object), np.zeros((1, 2)), np.zeros(1)))
+        network.minutes(DropOffs(np.array(["cab"], object), np.zeros((1, 2)), np.zeros(1)))
         assert used == [1] and torch.get_num_threads() == 3
     finally:
         torch.set_num_threads(usual)

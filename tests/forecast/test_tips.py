@@ -10,7 +10,7 @@ from couriergym.cli.main import main
 from couriergym.data.district import open_district
 from couriergym.data.survey import expand, open_survey
 from couriergym.errors import InputError
-from couriergym.experiments.tip_study.peak_scenarios import draw_lunch
+from couriergym.experiments.tip_study.peak_scenarios import draw_peak_scenario
 from couriergym.experiments.tip_study.study import Market, check_advice, study_tips
 from couriergym.forecast import tips
 from couriergym.forecast.tips.regressions import (
@@ -65,7 +65,7 @@ def test_an_expanded_survey_keeps_its_proportions_and_stated_times(street, tmp_p
 
 def test_a_lone_order_waits_for_its_kitchen_and_its_ride(street, tmp_path):
     (path := tmp_path / "survey.csv").write_text("minutes,tip\n5,0\n")
-    lunch = draw_lunch(open_district(*street), open_survey(path), 1, 1, seed=0)
+    lunch = draw_peak_scenario(open_district(*street), open_survey(path), 1, 1, seed=0)
     # Up to a minute until the next tick, 4 to come, 3 at the counter, 4 to ride and 2 to the door.
     assert 13 <= lunch.simulate()[0] <= 14
 
@@ -78,7 +78,7 @@ def test_the_built_in_district_has_two_way_roads_and_couriers_by_population():
         zip(streets.head, streets.tail, strict=True)
     )
     np.testing.assert_allclose(district.ride_km / district.ride_minutes * 60, 15.5)
-    starts = draw_lunch(district, open_survey(), 100, 900, seed=0).day.couriers.xy
+    starts = draw_peak_scenario(district, open_survey(), 100, 900, seed=0).day.couriers.xy
     counts = [(starts == xy).all(axis=1).sum() for xy in streets.xy[district.destinations]]
     np.testing.assert_allclose(
         counts, 900 * district.population / district.population.sum(), atol=1

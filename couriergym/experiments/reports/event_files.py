@@ -20,7 +20,8 @@ class Board:
     """One run in TensorBoard. Use it in a `with` block."""
 
     def __init__(self, folder: Path) -> None:
-        # TensorBoard's own writer has a thread, whose errors, such as a full disk, reach no caller.
+        # TensorBoard's EventFileWriter, which PyTorch's wraps, would put this machine's name in
+        # every run's files, and its thread prints a traceback when the disk is full.
         folder.mkdir(parents=True, exist_ok=True)
         name = f"events.out.tfevents.{time.time():.6f}"
         self._writer = RecordWriter((folder / name).open("xb"))

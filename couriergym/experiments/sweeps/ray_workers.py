@@ -105,7 +105,7 @@ def _run_remotely(job: Job, parcel: Parcel, started_in: Path, version: str) -> P
     if version != couriergym.__version__:
         return Failure(f"its node has couriergym {couriergym.__version__}, not {version}")
     with tempfile.TemporaryDirectory(prefix="couriergym-") as scratch:
-        home = files.claim(Path(scratch, "job"))
+        (home := Path(scratch, "job")).mkdir()
         try:
             with unpacked(job, parcel, Path(scratch, "inputs")) as here:
                 task = make_task(here.env, **here.settings)

@@ -21,13 +21,13 @@ TERMS = Terms(pick_up_service=3 * MINUTE, drop_off_service=4 * MINUTE, capacity=
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Lunch:
+class PeakScenario:
     day: Day
     km: Floats  # of each order's ride
 
-    def with_tips(self, tips: Floats) -> "Lunch":
+    def with_tips(self, tips: Floats) -> "PeakScenario":
         orders = dataclasses.replace(self.day.orders, tip=tips)
-        return Lunch(dataclasses.replace(self.day, orders=orders), self.km)
+        return PeakScenario(dataclasses.replace(self.day, orders=orders), self.km)
 
     def orders(self) -> pd.DataFrame:
         """What is known of each order when it is placed."""
@@ -53,7 +53,9 @@ class Lunch:
         return np.where(outcome.delivered, waits, np.inf)
 
 
-def draw_lunch(district: District, survey: Survey, orders: int, couriers: int, seed: int) -> Lunch:
+def draw_peak_scenario(
+    district: District, survey: Survey, orders: int, couriers: int, seed: int
+) -> PeakScenario:
     """Orders come from the survey, and couriers start at destinations by population."""
     drawn, rng = expand(survey, district, orders, seed), np.random.default_rng([seed, 1])
     xy, kitchens = district.streets.xy, district.restaurants
@@ -73,4 +75,4 @@ def draw_lunch(district: District, survey: Survey, orders: int, couriers: int, s
         start=datetime.time(OPENS),
         streets=district.streets,
     )
-    return Lunch(day, district.ride_km[drawn.destination, drawn.restaurant])
+    return PeakScenario(day, district.ride_km[drawn.destination, drawn.restaurant])

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from couriergym.data.district import District, open_district
 from couriergym.data.survey import Survey, deal, open_survey
 from couriergym.errors import InputError, check_number
 from couriergym.experiments.tip_study.figures import draw_figures
-from couriergym.experiments.tip_study.peak_scenarios import TERMS, Lunch, draw_lunch
+from couriergym.experiments.tip_study.peak_scenarios import TERMS, PeakScenario, draw_peak_scenario
 from couriergym.forecast import tips
 from couriergym.forecast.extra import require
 from couriergym.forecast.scores import Report, Rows
@@ -49,16 +50,18 @@ class Market:
     orders: int
     couriers: tuple[int, int]
 
-    def lunches(self, count: int, rng: np.random.Generator) -> Iterator[Lunch]:
+    def scenarios(self, count: int, rng: np.random.Generator) -> Iterator[PeakScenario]:
         """Fleets and tipping habits vary evenly, so that each factor's effect can be told apart."""
         survey, (fewest, most) = self.survey, self.couriers
         points = qmc.Halton(3, seed=rng).random(count)
         points[:2, 0] = 0, 1
         for fleet, size, habit in tqdm(points, "lunches", leave=False, delay=1, disable=None):
             couriers, seed = round(fewest + fleet * (most - fewest)), int(rng.integers(1 << 62))
-            lunch = draw_lunch(self.district, survey, self.orders, couriers, seed)
+            scenario = draw_peak_scenario(self.district, survey, self.orders, couriers, seed)
             counts = survey.count * np.where(survey.tip > 0, 2 ** (2 * habit - 1), 1)
-            yield lunch.with_tips(deal(survey.tip, counts, self.orders, rng) * (0.6 + 0.8 * size))
+            yield scenario.with_tips(
+                deal(survey.tip, counts, self.orders, rng) * (0.6 + 0.8 * size)
+            )
 
 
 def study_tips(
@@ -84,12 +87,16 @@ def study_tips(
     check_number("lunches", lunches, FEWEST_LUNCHES, MAX_LUNCHES, whole=True)
     check_number("check_lunches", check_lunches, 2, MAX_LUNCHES, whole=True)
     check_number("seed", seed, 0, 2**31 - 1, whole=True)
-    if out is not None:
-        files.require_unused(out)
-    market = Market(open_district(city, places), open_survey(survey), orders, couriers)
     for library in LIBRARIES:
         require(library)
+    with files.output_folder(out) as folder:
+        market = Market(open_district(city, places), open_survey(survey), orders, couriers)
+        return _study(market, max_tip, lunches, check_lunches, seed, folder)
 
+
+def _study(
+    market: Market, max_tip: float, lunches: int, check_lunches: int, seed: int, out: Path | None
+) -> TipStudy:
     learning, checking = np.random.default_rng(seed).spawn(2)
     simulated, traces = _simulate(market, lunches, max_tip, learning)
     made_up = [name for name in ("district", "survey") if getattr(market, name).is_synthetic]
@@ -115,14 +122,14 @@ def check_advice(
 ) -> Rows:
     """A small share of orders ask for advice and take it; as many again ask, but tip nothing."""
     answers, count = [], round(SMALL_SHARE * market.orders)
-    for lunch in market.lunches(lunches, rng):
+    for scenario in market.scenarios(lunches, rng):
         asking = rng.choice(market.orders, 2 * count, replace=False)
-        asked = lunch.orders().iloc[asking].assign(deadline=rng.uniform(*DEADLINES, len(asking)))
+        asked = scenario.orders().iloc[asking].assign(deadline=rng.uniform(*DEADLINES, len(asking)))
         wanted, follows = rng.choice(CHANCES, len(asking)), np.arange(len(asking)) < count
         advised = adviser.smallest_tips(asked, wanted)
         # Where no tip is enough, the largest shows whether that was true.
         asked["tip"] = np.nan_to_num(advised, nan=adviser.tips[-1]) * follows
-        all_tips = lunch.day.orders.tip.copy()
+        all_tips = scenario.day.orders.tip.copy()
         all_tips[asking] = asked["tip"]
         answers.append(
             asked.assign(
@@ -132,7 +139,7 @@ def check_advice(
                 wanted=wanted,
                 follows=follows,
                 stated=adviser.chance(asked),
-                on_time=lunch.with_tips(all_tips).simulate()[asking] <= asked["deadline"],
+                on_time=scenario.with_tips(all_tips).simulate()[asking] <= asked["deadline"],
             )
         )
     rows, groups = pd.concat(answers), ["advice", "wanted"]
@@ -155,13 +162,13 @@ def _simulate(
 ) -> tuple[pd.DataFrame, list[np.ndarray]]:
     """Every order with its minutes, and the searches of the first lunch, which is the busiest."""
     tables, traced = [], Annealing(keep_traces=_TRACES)
-    for number, lunch in enumerate(market.lunches(lunches, rng)):
+    for number, scenario in enumerate(market.scenarios(lunches, rng)):
         # Surveys hold a few round sums, but advice must know what every tip buys.
         tries = rng.random(market.orders) < _TRYING_SHARE
         tried = max_tip * rng.random(market.orders) ** 2  # small tips differ most
-        lunch = lunch.with_tips(np.where(tries, tried, lunch.day.orders.tip))
-        minutes = lunch.simulate(traced if number == 0 else None)
-        tables.append(lunch.orders().assign(lunch=number, minutes=minutes))
+        scenario = scenario.with_tips(np.where(tries, tried, scenario.day.orders.tip))
+        minutes = scenario.simulate(traced if number == 0 else None)
+        tables.append(scenario.orders().assign(lunch=number, minutes=minutes))
     return pd.concat(tables, ignore_index=True), traced.traces
 
 

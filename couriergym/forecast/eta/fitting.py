@@ -13,10 +13,11 @@ from couriergym.errors import InputError, check_number
 from couriergym.forecast.boosting import Grower
 from couriergym.forecast.eta.candidates import BENCHMARK_FEATURES, Candidate, filled, stand_in
 from couriergym.forecast.eta.history import USUAL_DAYS, VIEWS, History
-from couriergym.forecast.eta.judging import Part, errors_of, report
+from couriergym.forecast.eta.judging import Part, TestOrders, errors_of, report
 from couriergym.forecast.eta.model import ArrivalModel
 from couriergym.forecast.eta.orders import (
     DURATIONS,
+    ESTIMATES,
     LOG_COLUMNS,
     OUTCOMES,
     OWN,
@@ -26,11 +27,12 @@ from couriergym.forecast.eta.orders import (
     seconds_taken,
     take,
 )
+from couriergym.forecast.eta.promises import calm_days_allowance, promise_factor
 from couriergym.forecast.extra import require
 from couriergym.forecast.logs.log import Log, read_log
 from couriergym.forecast.logs.reading import Reading
 from couriergym.forecast.scores import rank
-from couriergym.forecast.splits import Split, split_rows
+from couriergym.forecast.splits import Split, split_rows, working_days
 from couriergym.world.day import DAY, MINUTE
 from couriergym.world.streets import Floats
 
@@ -56,10 +58,15 @@ def fit(
     when an order is placed. `time_options` are `day_first`, `time_zone` and `time_unit`.
     """
     check_number("on_time", on_time, 0.01, 0.999)
-    if out is not None:
-        files.require_unused(out)
     require("xgboost")
-    read = _read(log, Reading(columns or {}, features, **time_options))
+    with files.output_folder(out) as folder:
+        model = _fit(_read(log, Reading(columns or {}, features, **time_options)), on_time, seed)
+        if folder is not None:
+            model.save(folder)
+    return model
+
+
+def _fit(read: Log, on_time: float, seed: int) -> ArrivalModel:
     vocabulary: Vocabulary = {}
     orders = encode_history(read, vocabulary)
     minutes = {name: seconds_taken(orders, name) / MINUTE for name in DURATIONS}
@@ -75,30 +82,37 @@ def fit(
         (history.features(take(orders, rows)), take(minutes, rows))
         for rows in (learned, split.validation, split.test)
     )
+    allowance = calm_days_allowance(orders, minutes["whole"], split, on_time)
     candidates = {
-        name: _calibrated(candidate, validation, on_time)
+        name: _calibrated(candidate, validation, on_time, allowance)
         for name, candidate in _candidates(history, train, validation, seed)
     }
     checked = errors_of(candidates, validation)
     ranking = rank(checked)
     notes = [*read.notes, *_notes(read, minutes["whole"], split)]
-    scores = report(candidates, ranking[0], checked, test, history.names, notes, on_time)
+    days = None if read.at is None else working_days(read.at[split.test])
+    held_out = TestOrders(*test, days, _own_estimates(read)[split.test])
+    scores = report(candidates, ranking[0], checked, held_out, history.names, notes, on_time)
     ranked = {name: candidates[name] for name in ranking}
-    model = ArrivalModel.fitted(read.reading, history, ranked, split.by_time, scores)
-    if out is not None:
-        model.save(out)
-    return model
+    return ArrivalModel.fitted(read.reading, history, ranked, split.by_time, scores)
 
 
 def _read(path: files.PathLike, reading: Reading) -> Log:
-    log = read_log(path, LOG_COLUMNS, reading)
+    log = read_log(path, wanted := (*LOG_COLUMNS, *ESTIMATES), reading)
     if "minutes" not in log and not ("placed_at" in log and "delivered_at" in log):
         notes = " ".join(log.notes)
         raise InputError(f"{log.lacks('placed_at and delivered_at, or minutes')} {notes}".strip())
-    if "placed_at" not in log and any(name in log for name in OUTCOMES):
+    later = (*OUTCOMES, "estimated_at")
+    if "placed_at" not in log and any(name in log for name in later):
         # The hour would follow a later time, which is hindsight.
-        log = read_log(path, [name for name in LOG_COLUMNS if name not in OUTCOMES], reading)
+        log = read_log(path, [name for name in wanted if name not in later], reading)
     return log.without_repeats()
+
+
+def _own_estimates(log: Log) -> Floats:
+    """The minutes that the log's owner told for each order; NaN where it gives none."""
+    told, at = (log[name] if name in log else np.full(len(log), np.nan) for name in ESTIMATES)
+    return np.where(np.isnan(told), (at - log["placed_at"]) / MINUTE, told)
 
 
 def _check(log: Log, orders: Orders, minutes: dict[str, Floats]) -> None:
@@ -181,14 +195,16 @@ def _targets(parts: Sequence[Part], duration: str) -> list[Floats]:
     return list(map(np.log, minutes)) if duration == "whole" else minutes
 
 
-def _calibrated(candidate: Candidate, validation: Part, on_time: float) -> Candidate:
+def _calibrated(
+    candidate: Candidate, validation: Part, on_time: float, allowance: float
+) -> Candidate:
     """Set the promise from the validation orders' ratios of true to told minutes."""
     ratios = validation[1]["whole"] / candidate.minutes(validation[0])
     if len(candidate.trees) > 1:  # stages' means add up to more than the typical whole
         scale = float(np.median(ratios))
         candidate, ratios = replace(candidate, scale=scale), ratios / scale
-    place = min(math.ceil(on_time * (len(ratios) + 1)), len(ratios))
-    return replace(candidate, promise_factor=float(np.sort(ratios)[place - 1]))
+    factor = promise_factor(ratios, on_time) * (1 if candidate.view == "live" else allowance)
+    return replace(candidate, promise_factor=factor)
 
 
 def _notes(log: Log, minutes: Floats, split: Split) -> Iterator[str]:

@@ -20,6 +20,7 @@ NUMBERS = ("hour", "weekday", "distance", "items", "order_value", *POSITIONS)
 OUTCOMES = ("assigned_at", "arrived_at", "ready_at", "picked_up_at", "delivered_at")
 NEW_ORDER_COLUMNS = ("order_id", "placed_at", *TEXTS, *NUMBERS, *PLACES)
 LOG_COLUMNS = (*NEW_ORDER_COLUMNS, *OUTCOMES, "minutes", "prep_minutes", "courier_id")
+ESTIMATES = ("estimated_minutes", "estimated_at")  # the log's own: a rival, and never an input
 
 DURATIONS = {
     "whole": ("placed_at", "delivered_at"),
@@ -84,7 +85,7 @@ def take(orders: Orders, rows: np.ndarray | slice) -> Orders:
 
 
 def _named(rows: Mapping[str, np.ndarray], features: Mapping[str, np.ndarray]) -> Orders:
-    orders = {name: values for name, values in rows.items() if name != "order_id"}
+    orders = {name: values for name, values in rows.items() if name not in ("order_id", *ESTIMATES)}
     orders |= {OWN + heading: values for heading, values in features.items()}
     return {n: _respelled(n, v) if v.dtype == object else v for n, v in orders.items()}
 

@@ -1,4 +1,4 @@
-"""Forecasts the time at a customer's door from the address, the place and the hour."""
+"""Forecasts the time at a customer's door from the address or place, and the hour."""
 
 from couriergym.forecast.handover.fitting import fit
 from couriergym.forecast.handover.model import HandOverModel, load

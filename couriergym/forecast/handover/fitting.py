@@ -1,6 +1,6 @@
 """Fits every hand-over model to a log, selects one, and reports on later orders."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,17 +8,18 @@ import numpy as np
 from couriergym.data import files
 from couriergym.data.days.drop_offs import DOOR_TIMES, hand_over_seconds
 from couriergym.errors import InputError, check_number
-from couriergym.forecast.extra import require
-from couriergym.forecast.handover.doors import KNOWN, Doors
-from couriergym.forecast.handover.judging import compare_indexes, judge, select
-from couriergym.forecast.handover.model import HandOverModel
+from couriergym.forecast.fitted_on import days_of
+from couriergym.forecast.handover.drop_offs import KNOWN, DropOffs
+from couriergym.forecast.handover.judging import judge, select
+from couriergym.forecast.handover.model import Answer, HandOverModel
+from couriergym.forecast.handover.nearby import BANDWIDTHS, Nearby, index_places
 from couriergym.forecast.handover.parts import Part
 from couriergym.forecast.handover.retrieval import REACHES, Retrieval, index_sites
 from couriergym.forecast.handover.tree import Tree, grow
 from couriergym.forecast.logs.log import Log, read_log
 from couriergym.forecast.logs.reading import Reading
 from couriergym.forecast.scores import Report, score
-from couriergym.forecast.splits import split_rows
+from couriergym.forecast.splits import split_rows, working_days
 from couriergym.world.day import MINUTE
 from couriergym.world.streets import Floats
 
@@ -40,37 +41,43 @@ def fit(
     `columns` maps our names to the log's headings. `time_options` are `day_first`, `time_zone`
     and `time_unit`. The model's `report` has the scores.
     """
-    if out is not None:
-        files.require_unused(out)
     check_number("lstm_steps", lstm_steps, 1, 1_000_000, whole=True)
-    require("faiss")
     wanted = *KNOWN, *DOOR_TIMES, "delivered_at", "hand_over_minutes"
-    read = read_log(log, wanted, Reading(columns or {}, **time_options)).without_repeats()
+    with files.output_folder(out) as folder:
+        read = read_log(log, wanted, Reading(columns or {}, **time_options)).without_repeats()
+        model = _fit(read, lstm_steps, seed)
+        if folder is not None:
+            model.save(folder)
+    return model
+
+
+def _fit(read: Log, lstm_steps: int, seed: int) -> HandOverModel:
     notes = list(read.notes)
-    doors, minutes = Doors.of(read), _hand_over_minutes(read, notes)
+    drop_offs, minutes = DropOffs.of(read), _hand_over_minutes(read, notes)
     split = split_rows(read.at, np.isfinite(minutes), seed)
     at = np.zeros(len(read)) if read.at is None else read.at
-    orders = Part(doors, doors.parsed, minutes, at)
+    orders = Part(drop_offs, drop_offs.parsed, minutes, at)
     train = orders.take(split.train)
     validation = orders.take(split.validation, _MOST_CHECKED)
     test = orders.take(split.test, _MOST_TESTED)
 
     model = _fit_models(train, validation, read.reading, lstm_steps, seed)
-    metrics, verdict = judge(model, train, test)
-    indexes = compare_indexes(model, test)
+    days = None if read.at is None else working_days(test.at)
+    metrics, verdict = judge(model, train, test, days)
+    if not model.known_sites:
+        notes.append("The log has no addresses, so the forecast goes by position and hour.")
     notes += [
         str(split),
         f"Selected on the validation orders: {model.selected}. Errors are in minutes.",
         verdict,
-        "The saved tree and index then learned from the validation and test orders too.",
+        "All the saved models but the LSTM then learned from the validation and test orders too.",
     ]
     whole = orders.take(np.concatenate([split.train, split.validation, split.test]))
-    tree, retrieval = _grow(whole)
-    retrieval.reach = model.retrieval.reach
-    model.tree, model.retrieval = tree, retrieval
-    model.report = Report(metrics, notes, {"indexes": indexes} if indexes else {})
-    if out is not None:
-        model.save(out)
+    tree, retrieval, nearby = _grow(whole)
+    retrieval.reach, nearby.bandwidth = model.retrieval.reach, model.nearby.bandwidth
+    model.tree, model.retrieval, model.nearby = tree, retrieval, nearby
+    model.known_sites = _sites(whole) if model.known_sites else []
+    model.report, model.fitted_days = Report(metrics, notes, {}), days_of(read)
     return model
 
 
@@ -88,9 +95,14 @@ def _hand_over_minutes(log: Log, notes: list[str]) -> Floats:
     return hand_over_seconds(timed, logged, notes) / MINUTE
 
 
-def _grow(part: Part) -> tuple[Tree, Retrieval]:
-    tree = grow(part.addresses, part.tamed, part.recency)
-    return tree, index_sites(tree, part.addresses, part.doors.xy)
+def _grow(part: Part) -> tuple[Tree, Retrieval, Nearby]:
+    xy, minutes, weights = part.drop_offs.xy, part.winsorised, part.recency
+    tree = grow(part.addresses, minutes, weights)
+    return tree, index_sites(tree, part.addresses, xy), index_places(xy, minutes, weights)
+
+
+def _sites(part: Part) -> list[str]:
+    return sorted({address.site for address in part.addresses} - {""})
 
 
 def _fit_models(
@@ -98,16 +110,20 @@ def _fit_models(
 ) -> HandOverModel:
     from couriergym.forecast.handover import lstm
 
-    tree, retrieval = _grow(train)
+    tree, retrieval, nearby = _grow(train)
+    xy = validation.drop_offs.xy
 
-    def error_at(reach: float) -> float:
-        retrieval.reach = reach
-        minutes, _ = retrieval.answer(tree, validation.addresses, validation.doors.xy)
-        return score(validation.minutes, minutes)["mae"]
+    def best(choices: Sequence[float], answers: Iterable[Answer]) -> float:
+        errors = [score(validation.minutes, minutes)["mae"] for minutes, _ in answers]
+        return choices[int(np.argmin(errors))]
 
-    retrieval.reach = min(REACHES, key=error_at)
-    checking = validation.doors, validation.minutes
-    network = lstm.train((train.doors, train.tamed), train.recency, checking, lstm_steps, seed)
+    retrieval.reach = best(REACHES, retrieval.answers(tree, validation.addresses, xy, REACHES))
+    nearby.bandwidth = best(BANDWIDTHS, nearby.answers(xy, tree.mean, BANDWIDTHS))
+    checking = validation.drop_offs, validation.minutes
+    network = lstm.train(
+        (train.drop_offs, train.winsorised), train.recency, checking, lstm_steps, seed
+    )
     model = HandOverModel(tree, retrieval, network.alphabet, network.weights(), reading)
+    model.nearby, model.known_sites = nearby, _sites(train)
     model.selected = select(model, validation)
     return model

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from couriergym.forecast.handover.addresses import plain
-from couriergym.forecast.handover.doors import Doors
+from couriergym.forecast.handover.drop_offs import DropOffs
 from couriergym.threads import one_thread
 from couriergym.world.streets import Floats
 
@@ -44,20 +44,24 @@ class Lstm(nn.Module):
     def weights(self) -> dict[str, np.ndarray]:
         return {name: value.numpy() for name, value in self.state_dict().items()}
 
-    @one_thread()  # a waiting thread would also hold up Faiss's, for milliseconds
+    @one_thread()
     @torch.inference_mode()
-    def minutes(self, doors: Doors) -> Floats:
-        minutes = np.zeros(len(doors))
-        by_length = np.argsort([len(text) for text in doors.address])
-        for first in range(0, len(doors), 512):
+    def minutes(self, drop_offs: DropOffs) -> Floats:
+        minutes = np.zeros(len(drop_offs))
+        by_length = np.argsort([len(text) for text in drop_offs.address])
+        for first in range(0, len(drop_offs), 512):
             rows = by_length[first : first + 512]
-            minutes[rows] = self(doors.take(rows)).numpy()
+            minutes[rows] = self(drop_offs.take(rows)).numpy()
         return minutes.clip(min=0)
 
-    def forward(self, doors: Doors) -> torch.Tensor:
-        hours = doors.hour[:, None] * (np.arange(1, _HARMONICS + 1) * 2 * math.pi / 24)
+    def forward(self, drop_offs: DropOffs) -> torch.Tensor:
+        hours = drop_offs.hour[:, None] * (np.arange(1, _HARMONICS + 1) * 2 * math.pi / 24)
         time = np.nan_to_num(np.hstack([np.sin(hours), np.cos(hours)], dtype=np.float32))
-        parts = self._read(doors.address.tolist()), self._locate(doors.xy), torch.from_numpy(time)
+        parts = (
+            self._read(drop_offs.address.tolist()),
+            self._locate(drop_offs.xy),
+            torch.from_numpy(time),
+        )
         return self.mean + self.deviation * self.head(torch.cat(parts, 1))[:, 0]
 
     def _read(self, texts: Sequence[str]) -> torch.Tensor:
@@ -77,31 +81,32 @@ class Lstm(nn.Module):
         return (found * torch.from_numpy(shares)[..., None]).sum(2).flatten(1)
 
 
+@one_thread()
 def train(
-    learning: tuple[Doors, Floats],
+    learning: tuple[DropOffs, Floats],
     weights: Floats,
-    checking: tuple[Doors, Floats],
+    checking: tuple[DropOffs, Floats],
     most_steps: int,
     seed: int,
 ) -> Lstm:
     """Orders are drawn by their `weights`. The network that checks best is kept."""
-    (doors, minutes), generator = learning, np.random.default_rng(seed)
-    letters = Counter("".join(map(plain, pd.unique(doors.address))))
+    (drop_offs, minutes), generator = learning, np.random.default_rng(seed)
+    letters = Counter("".join(map(plain, pd.unique(drop_offs.address))))
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
         network = Lstm("".join(letter for letter, _ in letters.most_common(MOST_CHARACTERS)))
-    if np.isnan(doors.hour).all():  # untrained weights would answer a later hour with noise
+    if np.isnan(drop_offs.hour).all():  # untrained weights would answer a later hour with noise
         nn.init.zeros_(network.head.get_parameter("0.weight")[:, -2 * _HARMONICS :])
     network.mean.fill_(minutes.mean())
     network.deviation.fill_(deviation := max(minutes.std(), 0.1))
-    steps = min(most_steps, max(_FEWEST_STEPS, _EPOCHS * len(doors) // _BATCH))
+    steps = min(most_steps, max(_FEWEST_STEPS, _EPOCHS * len(drop_offs) // _BATCH))
     optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, fused=True)
     checked = generator.permutation(len(checking[1]))[:_ROWS_CHECKED]
     least, best = math.inf, network
-    batches = generator.choice(len(doors), (steps, _BATCH), p=weights / weights.sum())
+    batches = generator.choice(len(drop_offs), (steps, _BATCH), p=weights / weights.sum())
     for step, rows in enumerate(batches):
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(1, 2 - 2 * step / steps)
-        batch = doors.take(rows)
+        batch = drop_offs.take(rows)
         for values in batch.xy, batch.hour:  # so that it can answer without them
             values[generator.random(_BATCH) < _SHARE_BLANKED] = np.nan
         wanted = torch.tensor(minutes[rows], dtype=torch.float32)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from couriergym.forecast.handover.addresses import Address
-from couriergym.forecast.handover.doors import Doors
+from couriergym.forecast.handover.drop_offs import DropOffs
 from couriergym.world.day import DAY
 from couriergym.world.streets import Floats
 
@@ -17,7 +17,7 @@ _LEAST_WEIGHT = 0.05  # an old order at an address is still better than none
 
 @dataclass(frozen=True)
 class Part:
-    doors: Doors
+    drop_offs: DropOffs
     addresses: list[Address]
     minutes: Floats
     at: Floats
@@ -27,7 +27,7 @@ class Part:
         if most is not None and len(rows) > most:
             rows = rows[np.linspace(0, len(rows) - 1, most).astype(int)]
         addresses = [self.addresses[row] for row in rows.tolist()]
-        return Part(self.doors.take(rows), addresses, self.minutes[rows], self.at[rows])
+        return Part(self.drop_offs.take(rows), addresses, self.minutes[rows], self.at[rows])
 
     @property
     def recency(self) -> Floats:
@@ -35,6 +35,6 @@ class Part:
         return (0.5 ** (np.maximum(latest - self.at, 0) / DAY / HALF_LIFE_DAYS)).clip(_LEAST_WEIGHT)
 
     @property
-    def tamed(self) -> Floats:
+    def winsorised(self) -> Floats:
         """A courier's break at one door should not become that door's forecast."""
         return self.minutes.clip(max=np.quantile(self.minutes, 0.998))

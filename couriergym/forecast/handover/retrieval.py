@@ -3,23 +3,23 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
-from couriergym.forecast.extra import require
+from couriergym.forecast.fitted_on import is_placed
 from couriergym.forecast.handover.addresses import Address
 from couriergym.forecast.handover.tree import Tree
 from couriergym.world.streets import Floats
 
 DIMENSIONS, NEIGHBOURS, MOST_TOKENS = 64, 5, 100_000
-MOST_FOR_EXACT = 10_000  # sites; above this a search is approximate, to stay quick
 REACHES = (0.0, 0.05, 0.2, 0.5, 1.0, 1.5, 2.5)  # squared distances; names differ by about 2 at most
 _METRES = 200  # count as a distance of 1
-_RING = 5.0  # each axis is wound on a ring of this radius, so float32 serves any extent
-_LISTS_PROBED, _SHARPNESS = 4, 2.0
+_SHARPNESS, _DISTANCES_AT_ONCE = 2.0, 1 << 22
+
+Neighbours = list[list[tuple[int, float]]]  # for each order: (site, squared distance)
 
 
 @dataclass
@@ -29,46 +29,59 @@ class Retrieval:
     embeddings: np.ndarray  # [tokens, dimensions]
     xy: Floats  # of each site; NaN if unknown
     reach: float = REACHES[-1]
-    _indexes: dict[tuple[bool, bool], Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._rows = {token: row for row, token in enumerate(self.tokens)}
         self._names = self._embed(self.sites)
-        self._placed = np.flatnonzero(np.isfinite(self.xy).all(axis=1))
+        self._square_lengths = np.square(self._names).sum(axis=1)
+        self._placed = np.flatnonzero(is_placed(self.xy))
+        self._by_place = KDTree(self.xy[self._placed])
 
     def answer(
-        self, tree: Tree, addresses: Sequence[Address], xy: Floats, exact: bool | None = None
+        self, tree: Tree, addresses: Sequence[Address], xy: Floats
     ) -> tuple[Floats, np.ndarray]:
         """The tree's answer or, for a site it lacks, its neighbours'; and which were covered."""
-        minutes, covered = tree.answer(addresses)
-        lacking = np.flatnonzero(~covered).tolist()
-        if self.sites and lacking:
-            found, distances = self.search([addresses[r].site for r in lacking], xy[lacking], exact)
-            for row, sites, gaps in zip(lacking, found.tolist(), distances.tolist(), strict=True):
-                answers = [
-                    (tree.minutes(addresses[row]._replace(site=self.sites[site])), _weight(gap))
-                    for site, gap in zip(sites, gaps, strict=True)
-                    if gap < self.reach
-                ]
-                if answers:
-                    minutes[row] = sum(m * w for m, w in answers) / sum(w for _, w in answers)
-                    covered[row] = True
-        return minutes, covered
+        return self.answers(tree, addresses, xy, [self.reach])[0]
 
-    def search(
-        self, sites: Sequence[str], xy: Floats, exact: bool | None = None
-    ) -> tuple[np.ndarray, Floats]:
-        """The nearest known sites and their squared distances; by name alone where xy is NaN."""
-        exact = len(self.sites) <= MOST_FOR_EXACT if exact is None else exact
-        names, placed = self._embed(sites), np.isfinite(xy).all(axis=1) & (len(self._placed) > 0)
-        found = np.full((len(sites), NEIGHBOURS), -1)
-        for by_place, rows in ((True, placed), (False, ~placed & names.any(axis=1))):
-            if rows.any():
-                vectors = _vectors(names[rows], xy[rows] if by_place else None)
-                found[rows] = self._index(by_place, exact).search(vectors, NEIGHBOURS)[1]
-        distances = np.square(self._names[found] - names[:, None]).sum(axis=2, dtype=float)
-        distances[placed] += np.square((self.xy[found] - xy[:, None])[placed] / _METRES).sum(axis=2)
-        return found, np.where(found < 0, np.inf, distances)
+    def answers(
+        self, tree: Tree, addresses: Sequence[Address], xy: Floats, reaches: Sequence[float]
+    ) -> list[tuple[Floats, np.ndarray]]:
+        """As `answer`, at each of several reaches."""
+        minutes, covered = tree.answer(addresses)
+        results = [(minutes.copy(), covered.copy()) for _ in reaches]
+        lacking = np.flatnonzero(~covered).tolist()
+        if not (self.sites and lacking):
+            return results
+        found = self._search([addresses[row].site for row in lacking], xy[lacking], max(reaches))
+        for row, neighbours in zip(lacking, found, strict=True):
+            told = [
+                (tree.minutes(addresses[row]._replace(site=self.sites[site])), gap)
+                for site, gap in neighbours
+            ]
+            for reach, (minutes, covered) in zip(reaches, results, strict=True):
+                if near := [(each, _weight(gap)) for each, gap in told if gap < reach]:
+                    minutes[row] = sum(m * w for m, w in near) / sum(w for _, w in near)
+                    covered[row] = True
+        return results
+
+    def _search(self, sites: Sequence[str], xy: Floats, reach: float) -> Neighbours:
+        """The nearest known sites within `reach`; by name alone where xy is NaN."""
+        names, placed = self._embed(sites), is_placed(xy) & (len(self._placed) > 0)
+        found: Neighbours = [[] for _ in sites]
+        for row in np.flatnonzero(placed):
+            # Place is part of the distance, so only sites within a few hundred metres are in reach.
+            near = self._placed[self._by_place.query_ball_point(xy[row], _METRES * reach**0.5)]
+            gaps = np.square(self._names[near] - names[row]).sum(axis=1, dtype=float)
+            gaps += np.square((self.xy[near] - xy[row]) / _METRES).sum(axis=1)
+            found[row] = [(near[n], gaps[n]) for n in _least(gaps, reach)]
+        unplaced = np.flatnonzero(~placed & names.any(axis=1))
+        step = max(1, _DISTANCES_AT_ONCE // len(self.sites))
+        for first in range(0, len(unplaced), step):
+            rows = unplaced[first : first + step]
+            distances = self._square_lengths + 1 - 2 * names[rows] @ self._names.T
+            for row, gaps in zip(rows, distances.clip(min=0), strict=True):
+                found[row] = [(site, float(gaps[site])) for site in _least(gaps, reach)]
+        return found
 
     def _embed(self, sites: Sequence[str]) -> np.ndarray:
         vectors = np.zeros((len(sites), self.embeddings.shape[1]), np.float32)
@@ -76,20 +89,6 @@ class Retrieval:
             rows = [self._rows[token] for token in _tokens(site) if token in self._rows]
             vector += self.embeddings[rows].sum(axis=0)
         return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1), 1e-9)[:, None])
-
-    def _index(self, by_place: bool, exact: bool) -> Any:
-        """Built on first use, and never stored: Faiss does not check the files that it reads."""
-        if (by_place, exact) not in self._indexes:
-            rows = self._placed if by_place else np.arange(len(self.sites))
-            vectors = _vectors(self._names[rows], self.xy[rows] if by_place else None)
-            layout = "IDMap,Flat" if exact else f"IVF{math.isqrt(len(rows))},Flat"
-            index = require("faiss").index_factory(vectors.shape[1], layout)
-            if not exact:
-                index.nprobe, index.cp.min_points_per_centroid = _LISTS_PROBED, 1
-                index.train(vectors)
-            index.add_with_ids(vectors, rows)
-            self._indexes[by_place, exact] = index
-        return self._indexes[by_place, exact]
 
 
 def index_sites(tree: Tree, addresses: Sequence[Address], xy: Floats) -> Retrieval:
@@ -127,11 +126,11 @@ def _tokens(site: str) -> list[str]:
     return list(dict.fromkeys(site[at : at + size] for at in range(len(site) - size + 1)))
 
 
-def _vectors(names: np.ndarray, xy: Floats | None) -> np.ndarray:
-    if xy is None:
-        return names
-    angles = xy / (_METRES * _RING)
-    return np.hstack([names, _RING * np.cos(angles), _RING * np.sin(angles)], dtype=np.float32)
+def _least(gaps: np.ndarray, reach: float) -> list[int]:
+    least = (
+        gaps.argpartition(NEIGHBOURS)[:NEIGHBOURS] if len(gaps) > NEIGHBOURS else range(len(gaps))
+    )
+    return [at for at in least if gaps[at] < reach]
 
 
 def _weight(square_distance: float) -> float:

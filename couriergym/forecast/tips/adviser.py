@@ -39,21 +39,21 @@ class Advice:
     is_synthetic: bool
 
     def __str__(self) -> str:
-        def outlook(tip: float) -> str:
+        def describe(tip: float) -> str:
             chance, minutes = self.options.loc[tip]
             wait = f"; median wait {minutes:.0f} minutes" if np.isfinite(minutes) else ""
             return f"{chance:.1%} on time{wait}."
 
-        lines, most = [f"With no tip: {outlook(0)}"], self.options.index[-1]
+        lines, most = [f"With no tip: {describe(0)}"], self.options.index[-1]
         if self.tip is None:
             lines.append(
-                f"No tip up to {most:g} reaches {self.wanted:.1%}. With {most:g}: {outlook(most)}"
+                f"No tip up to {most:g} reaches {self.wanted:.1%}. With {most:g}: {describe(most)}"
             )
         elif self.tip == 0:
             lines.append(f"No tip is needed for {self.wanted:.1%}.")
         else:
             lines.append(
-                f"The smallest tip for {self.wanted:.1%} is {self.tip:g}: {outlook(self.tip)}"
+                f"The smallest tip for {self.wanted:.1%} is {self.tip:g}: {describe(self.tip)}"
             )
         source = "with a synthetic map or survey" if self.is_synthetic else "of your district"
         return "\n".join([*lines, f"This rests on simulated lunches {source}."])

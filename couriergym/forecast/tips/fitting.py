@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from couriergym.errors import InputError
-from couriergym.forecast.boosting import Booster, as_saved, boost
+from couriergym.forecast.boosting import Booster, as_saved, boost, threads_for
 from couriergym.forecast.extra import require
 from couriergym.forecast.scores import Report
 from couriergym.forecast.splits import split_rows
@@ -70,11 +70,12 @@ def _with_deadlines(orders: pd.DataFrame, longest: float, rng: np.random.Generat
 
 def _grow(train: pd.DataFrame, validation: pd.DataFrame, seed: int) -> dict[str, Booster]:
     xgboost = require("xgboost")
-    learn = xgboost.QuantileDMatrix(train[list(INPUTS)].to_numpy(), train["on_time"])
+    threads, inputs = threads_for(len(train)), list(INPUTS)
+    learn = xgboost.QuantileDMatrix(train[inputs].to_numpy(), train["on_time"], **threads)
     check = xgboost.QuantileDMatrix(
-        validation[list(INPUTS)].to_numpy(), validation["on_time"], ref=learn
+        validation[inputs].to_numpy(), validation["on_time"], ref=learn, **threads
     )
-    shared = {"subsample": 0.63, "min_child_weight": 20, "seed": seed}
+    shared = {"subsample": 0.63, "min_child_weight": 20, "seed": seed, **threads}
     forest = {
         "num_parallel_tree": 40,
         "learning_rate": 1,

@@ -25,7 +25,7 @@ def linear_regression(orders: pd.DataFrame, longest: float) -> tuple[Rows, float
     model = require("statsmodels.regression.linear_model").OLS(
         orders["minutes"].clip(upper=longest), factors
     )
-    # One lunch's orders share its luck, so counting them as independent would flatter p-values.
+    # One lunch's orders share its load, so counting them as independent would flatter p-values.
     fit = model.fit(cov_type="cluster", cov_kwds={"groups": orders["lunch"]}, use_t=True)
     table = pd.DataFrame({"minutes": fit.params, "error": fit.bse, "p_value": fit.pvalues})
     return table.reset_index(names="factor").to_dict("records"), float(fit.rsquared)
