@@ -6,6 +6,7 @@ Importing the package registers its environments; everything else loads on first
 import importlib
 from typing import Any
 
+import couriergym.interrupts  # noqa: F401 (first, to catch a Ctrl-C while the rest loads)
 from couriergym.envs.registry import register_all
 from couriergym.errors import InputError, SweepError
 from couriergym.world.actions import Action

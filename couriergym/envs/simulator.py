@@ -40,6 +40,7 @@ class Task(ABC):
 
     env_id: str
     settings: dict[str, Any]  # as given, with the defaults filled in
+    seat: str  # whose decisions the actions are
     is_fleet = False
     team_reward = False
     is_discrete = True  # an observation is a row of numbers, and an action is one of a few
@@ -54,6 +55,10 @@ class Task(ABC):
 
     def on_autopilot(self) -> "Task":
         """This task, with any routes left to the shortest path."""
+        return self
+
+    def for_training(self) -> "Task":
+        """This task as a learner should meet it."""
         return self
 
     @property
@@ -147,7 +152,10 @@ class Simulator(ABC):
         if seed is None and not self.started:
             seed = int(np.random.default_rng().integers(1 << 62))
         seeds = None if seed is None else self.seeds(seed)
-        self._use_options(check_mapping("options", options))
+        options = check_mapping("options", options)
+        for name in options.keys() & self.task.settings.keys():
+            raise InputError(f"{name} is a setting, not an option of reset: give it to make")
+        self._use_options(options)
         self.reset_some(np.ones(self.num_worlds, bool), seeds)
         self.started = True
 
@@ -200,6 +208,9 @@ class Simulator(ABC):
             raise self.bad_action(given[(given < 0) | (given >= self.num_actions)][0].item())
 
     def luck(self) -> Array:
+        return np.zeros(self.num_worlds)
+
+    def control_variate(self) -> Array:
         """Each world's good fortune so far: a sum whose steps average 0 under any policy."""
         return np.zeros(self.num_worlds)
 

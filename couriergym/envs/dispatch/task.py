@@ -34,6 +34,7 @@ class DispatchTask(Task):
     num_candidates: int
     reward: str
     notes: tuple[str, ...] = ()
+    seat = "dispatcher"
     painter = "couriergym.envs.drawing.dispatch_painter:DispatchPainter"
 
     @property
@@ -69,6 +70,9 @@ class DispatchTask(Task):
 
     def only_days(self, numbers: Sequence[int]) -> "DispatchTask":
         return dataclasses.replace(self, scenario=self.scenario.only_days(numbers))
+
+    def for_training(self) -> "DispatchTask":
+        return dataclasses.replace(self, reward="delay")
 
     def simulator(self, num_worlds: int = 1) -> DispatchSimulator:
         return DispatchSimulator(self, num_worlds)

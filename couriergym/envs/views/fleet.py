@@ -8,6 +8,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv, ParallelEnv
 
+from couriergym.envs.space_labels import label_spaces
 from couriergym.envs.views.base import SimulatorView, agent_names, box, joint_columns
 from couriergym.errors import InputError
 from couriergym.world.compiled import Array
@@ -30,6 +31,8 @@ class _FleetView(SimulatorView):
         self.action_spaces: dict[str, Any] = {
             agent: spaces.Discrete(self.simulator.num_actions) for agent in self.possible_agents
         }
+        own = *self.observation_spaces.values(), *self.action_spaces.values()
+        label_spaces(self.simulator.task, *own)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]

@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium
 from gymnasium.error import ResetNeeded
 
+from couriergym.envs.space_labels import label_spaces
 from couriergym.envs.views.base import (
     GymnasiumView,
     box,
@@ -25,6 +26,7 @@ class SingleEnv(GymnasiumView, gymnasium.Env[Array, Any]):
         self.observation_names = tuple(columns)
         self.observation_space = box(columns)
         self.action_space = joint_action_space(self.simulator)
+        label_spaces(self.simulator.task, self.observation_space, self.action_space)
         self._playing = False
         self._look_at_buffers()
 
