@@ -1,6 +1,6 @@
 """`train`, `compare` and `demo`. Imports wait until a command runs, to keep `--help` instant."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from couriergym.baselines.catalogue import BASELINES
@@ -36,6 +36,8 @@ def add_commands(commands: Commands) -> None:
     budget.add_argument("--seconds", type=float, metavar="N", help="default: 30")
     budget.add_argument("--steps", type=count, metavar="N", help="repeats exactly for a seed")
     add_pairs(parser, "--option", "one of the agent's hyperparameters")
+    meaning = "recorded days held out for the learning curve; default: a fifth"
+    parser.add_argument("--validation-days", type=int, metavar="N", help=meaning)
     parser.add_argument("--device", help="a PyTorch device, such as cuda")
     add_checkpoint_interval(parser)
     folder = parser.add_mutually_exclusive_group(required=True)
@@ -50,6 +52,13 @@ def add_commands(commands: Commands) -> None:
         "--episodes", type=count, metavar="N", help="default: 1,000 for small fleets"
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="a new folder for the results")
+    add_in_sample(parser)
+
+
+def add_in_sample(parser: ArgumentParser) -> None:
+    meaning = "allow days and seeds that a policy or forecast has learned from"
+    parser.add_argument("--in-sample", action="store_true", help=meaning)
+    parser.set_defaults(seed=None)  # 0, unless a model has met those episodes
 
 
 def _demo(arguments: Namespace) -> None:
@@ -63,7 +72,8 @@ def _demo(arguments: Namespace) -> None:
 def _train(arguments: Namespace) -> None:
     from couriergym.experiments.training.train import resume, train
 
-    names = "agent", "env", "seconds", "steps", "seed", "out", "device", "checkpoint_every"
+    names = ["agent", "env", "seconds", "steps", "seed", "validation_days"]
+    names += ["out", "device", "checkpoint_every"]
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     if arguments.option:
         given["options"] = read_pairs(arguments.option)
@@ -82,13 +92,10 @@ def _train(arguments: Namespace) -> None:
 def _compare(arguments: Namespace) -> None:
     from couriergym.experiments.evaluation.comparison import compare
 
-    episodes, seed, out = arguments.episodes, arguments.seed, arguments.out
-    settings = read_pairs(arguments.set)
-    print(
-        compare(arguments.policies, arguments.env, settings, episodes=episodes, seed=seed, out=out)
-    )
-    if out is not None:
-        _say_where(out)
+    given = {name: getattr(arguments, name) for name in ("episodes", "seed", "in_sample", "out")}
+    print(compare(arguments.policies, arguments.env, read_pairs(arguments.set), **given))
+    if arguments.out is not None:
+        _say_where(arguments.out)
 
 
 def _say_where(comparison: Path) -> None:

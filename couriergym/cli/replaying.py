@@ -12,7 +12,7 @@ from couriergym.cli.arguments import (
     read_columns,
     read_pairs,
 )
-from couriergym.cli.learning import POLICY_HELP
+from couriergym.cli.learning import POLICY_HELP, add_in_sample
 
 
 def add_commands(commands: Commands) -> None:
@@ -21,7 +21,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument(
         "scenario",
         metavar="SCENARIO",
-        help="town, grid, streets, a folder with orders.csv and couriers.csv, or Grubhub instances",
+        help="town, grid, streets, an order log (a file or folder), or a folder of days",
     )
     add_columns(parser)
     parser.add_argument(
@@ -30,6 +30,7 @@ def add_commands(commands: Commands) -> None:
     add_pairs(parser, "--set", "another argument of Dispatch-v0")
     parser.add_argument("--days", type=int, metavar="N", help="default: each recorded day, or one")
     add_seed(parser)
+    add_in_sample(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="a new folder for the results")
 
 
@@ -38,7 +39,7 @@ def _replay(arguments: Namespace) -> None:
 
     given = {"columns": read_columns(arguments.column), "city": arguments.city}
     settings = read_pairs(arguments.set) | {name: value for name, value in given.items() if value}
-    days, seed, out = arguments.days, arguments.seed, arguments.out
-    print(replay(arguments.policy, arguments.scenario, settings, days=days, seed=seed, out=out))
-    if out is not None:
-        print(f"The report is {out / 'report.html'}")
+    chosen = {name: getattr(arguments, name) for name in ("days", "seed", "in_sample", "out")}
+    print(replay(arguments.policy, arguments.scenario, settings, **chosen))
+    if arguments.out is not None:
+        print(f"The report is {arguments.out / 'report.html'}")

@@ -16,6 +16,8 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--policy", action="append", default=[], help=meaning)
     meaning = "run only the tasks whose names match, such as 'grid*'"
     parser.add_argument("--only", action="append", default=[], metavar="PATTERN", help=meaning)
+    meaning = "keep the results in --out even if their code or files have changed"
+    parser.add_argument("--reuse-stale", action="store_true", help=meaning)
     add_checkpoint_interval(parser)
     meaning = "a new folder, or an earlier sweep's to complete"
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help=meaning)
@@ -33,6 +35,7 @@ def _sweep(arguments: Namespace) -> None:
             ray=arguments.ray,
             policies=arguments.policy,
             only=arguments.only,
+            reuse_stale=arguments.reuse_stale,
             checkpoint_every=arguments.checkpoint_every,
         )
     except SweepError as error:

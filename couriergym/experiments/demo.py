@@ -20,16 +20,16 @@ def unused_demo_folder() -> Path:
 
 def demo(out: files.PathLike | None = None, seconds: float = 15, seed: int = 0) -> Comparison:
     """Train each agent for `seconds`. `out` defaults to the first unused `runs/demo-N`."""
-    folder = files.require_unused(out or unused_demo_folder())
     task = make_task("Grid-v0", size=SIZE)
-    logging.getLogger("couriergym").info(
-        "Training two agents on a %d×%d grid with synthetic orders. A first run also compiles.",
-        SIZE,
-        SIZE,
-    )
-    runs = {
-        agent: train(agent, task, out=folder / agent, seconds=seconds, seed=seed)
-        for agent in ("q-learning", "ddqn")
-    }
-    policies = {"rule": "rule", **runs, "optimal": "optimal"}
-    return compare(policies, task, episodes=EPISODES, seed=seed, out=folder / "comparison")
+    with files.output_folder(out or unused_demo_folder()) as folder:
+        logging.getLogger("couriergym").info(
+            "Training two agents on a %d×%d grid with synthetic orders. A first run also compiles.",
+            SIZE,
+            SIZE,
+        )
+        runs = {
+            agent: train(agent, task, out=folder / agent, seconds=seconds, seed=seed)
+            for agent in ("q-learning", "ddqn")
+        }
+        policies = {"rule": "rule", **runs, "optimal": "optimal"}
+        return compare(policies, task, episodes=EPISODES, seed=seed, out=folder / "comparison")

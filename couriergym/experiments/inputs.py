@@ -13,6 +13,7 @@ from couriergym.envs.freight.task import SYNTHETIC
 from couriergym.paths import user_path
 
 FUNCTIONS = ("observation_function", "reward_function")
+VARIANTS = "variants"
 _BUILT_IN_NAMES = {"city": tuple(BUILT_IN_CITIES), "scenario": BUILT_IN}
 _BUILT_IN_NAMES |= dict.fromkeys(FORECASTS, (TRUTH, AVERAGE))
 _BUILT_IN_NAMES |= {"market": (SYNTHETIC,), "offer_forecast": ()}
@@ -33,7 +34,16 @@ def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     for name in _BUILT_IN_NAMES:
         if paths := [_from(folder, path) for path in paths_in(settings, name)]:
             changed[name] = paths if isinstance(settings[name], list | tuple) else paths[0]
+    if variants := variants_in(settings):
+        changed[VARIANTS] = [anchored(variant, folder) for variant in variants]
     return changed
+
+
+def variants_in(settings: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """Each is settings of its own. A malformed list is left for the task to refuse."""
+    given = settings.get(VARIANTS)
+    is_usable = isinstance(given, list | tuple) and all(isinstance(v, Mapping) for v in given)
+    return list(settings[VARIANTS]) if is_usable else []
 
 
 def _from(folder: Path, given: str) -> str:

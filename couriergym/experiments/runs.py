@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+import hashlib
 import importlib.metadata
 import json
 import os
@@ -86,6 +87,7 @@ class Run:
     def finish(self, model: Model, **facts: Any) -> None:
         with whole_file(self.folder / WEIGHTS, "wb") as file:
             np.savez_compressed(file, allow_pickle=False, **model.weights)
+        self.record.pop("started_in", None)  # only resuming needs it, and runs get shared
         self.record.update(plain(facts), model=model.description)
         self._write_record()
 
@@ -119,6 +121,12 @@ class Run:
     def _write_record(self) -> None:
         with whole_file(self.folder / RECORD) as file:
             json.dump(self.record, file, indent=2)
+
+
+def trial_name(folder: Path) -> str:
+    """Tells a folder's row in TensorBoard from any other's, without saying where the folder is."""
+    path = folder.resolve()
+    return f"{path.name} ({hashlib.sha256(os.fsencode(path)).hexdigest()[:6]})"
 
 
 def read_curve(rows: Iterable[Mapping[str, Any]]) -> Curve:

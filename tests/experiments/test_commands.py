@@ -10,7 +10,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import couriergym
 from couriergym.cli.arguments import read_pairs
 from couriergym.cli.main import main
-from couriergym.experiments.evaluation.statistics import estimate, estimate_ratio
 from couriergym.experiments.runs import Run
 
 SMALL = ["--set", "size=3", "--set", "horizon=20"]
@@ -49,7 +48,7 @@ def test_compare_writes_tables_and_level_lines(run, tmp_path, capsys):
     assert main(["compare", *policies, *SMALL, "--episodes", "50", "--out", str(tmp_path)]) == 0
     assert "gap closed" in capsys.readouterr().out
     summary, episodes = rows(tmp_path / "summary.csv"), rows(tmp_path / "episodes.csv")
-    assert [row["policy"] for row in summary] == [*policies[:3], "rule (4)"]
+    assert [row["policy"] for row in summary] == ["rule", "learner", "optimal", "rule (4)"]
     assert [summary[i]["gap_closed"] for i in (0, 2)] == ["0", "1"]
     assert summary[3]["difference_high"] == "0" and len(episodes) == 200
     mean = np.mean([float(row["return"]) for row in episodes[:50]])
@@ -170,8 +169,3 @@ def test_set_reads_toml_or_bare_text():
     pairs = ["a=1", "b=.5", "c=true", "d=maps/a=b.osm", "e=[[1, 2]]", "f.x=-1", "f.y=2"]
     expected = {"a": 1, "b": 0.5, "c": True, "d": "maps/a=b.osm", "e": [[1, 2]]}
     assert read_pairs(pairs) == expected | {"f": {"x": -1, "y": 2}}
-
-
-def test_intervals():
-    assert estimate([1, 2, 3, np.nan]) == pytest.approx((2, 2 - 2.4841, 2 + 2.4841), abs=1e-4)
-    assert estimate_ratio([1, 2, 3], [2, 4, 6]) == (0.5, 0.5, 0.5)

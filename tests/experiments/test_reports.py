@@ -101,7 +101,10 @@ def test_a_replay_of_a_folder_with_an_awkward_name(tmp_path):
     result = couriergym.replay("nearest", day, out=tmp_path / "again")
     page = Page(tmp_path / "again")
     assert "script" not in page.tags and day.name in page.text
-    assert f"{result.days[0].reward:,.1f}" in page.text and "Load through the day" in page.text
+    assert (
+        f"{result.mean('penalised_click_to_door'):.2f}" in page.text
+        and "Load through the day" in page.text
+    )
 
 
 def test_a_report_of_one_episode_with_no_orders(tmp_path):

@@ -1,6 +1,7 @@
 import csv
 import hashlib
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,12 +11,14 @@ import numpy as np
 import pytest
 
 import couriergym
-from couriergym import InputError, SweepError
+from couriergym import Action, InputError, SweepError
 from couriergym.cli.main import main
 from couriergym.data import files
+from couriergym.experiments.sweeps import staleness
 from couriergym.experiments.sweeps import sweep as sweeps
 from couriergym.experiments.sweeps.jobs import run_job
 from couriergym.experiments.sweeps.studies import read_study
+from couriergym.experiments.sweeps.summary import format_sweep
 
 BENCHMARK = Path(__file__).parents[2] / "studies" / "benchmark-v1.toml"
 STUDY = """
@@ -96,9 +99,11 @@ def test_failed_and_killed_jobs_lose_no_others_and_alone_run_again(capfd, monkey
     assert [(row["task"], row["seeds"]) for row in scores(out)] == [("'=small", n) for n in "121"]
 
     Path("kill").rename("mended")
-    done = {path: path.stat().st_mtime_ns for path in out.glob("jobs/*/result.json")}
+    assert (out / files.UNFINISHED).exists()
+    done = {path: path.stat().st_mtime_ns for path in out.glob("jobs/*-q-*/result.json")}
     assert main(words) == 0
-    assert "2 of 6 jobs to run" in capfd.readouterr().err and done.items() < tree(out).items()
+    assert "3 of 6 jobs to run" in capfd.readouterr().err and done.items() < tree(out).items()
+    assert not (out / files.UNFINISHED).exists()
     assert len(scores(out)) == 5 and not [*out.glob("failures.csv"), *out.rglob("error.txt")]
 
 
@@ -148,21 +153,65 @@ def test_a_job_scores_as_train_and_compare_do(ran):
     assert learned["ci_low"] < learned["mean_return"] < learned["ci_high"]
 
 
-def test_only_what_is_new_damaged_or_changed_runs(ran):
-    out, own = Path("out"), {"policies": ["sweep_policies:killed", "rule"]}
-    couriergym.sweep("study.toml", out, **own)
+def test_only_what_is_new_or_damaged_runs(ran):
+    out = Path("out")
+    couriergym.sweep("study.toml", out)
     first = scores(out)
     for mark in "sweep.json", files.LOCK:  # the jobs' keys are enough to know the folder by
         (out / mark).unlink()
     ran.clear()
-    couriergym.sweep("study.toml", out, **own)
+    couriergym.sweep("study.toml", out)
     assert ran == [] and scores(out) == first
 
     next(out.glob("jobs/*q-learning-1*/result.json")).write_text('{"format": 1, "ret')
+    couriergym.sweep("study.toml", out, policies=["random", "rule"])
+    assert ran == ["q-learning", "random"] and scores(out)[0] == first[0]
+
+
+def test_a_users_policy_is_scored_with_the_weights_that_it_has_now(ran):
+    Path("sweep_policies.py").write_text("""
+import numpy as np
+def weighted(observations, masks):
+    return (masks * np.load("weights.npy")).argmax(1)
+""")
+    study = {"episodes": 5, "experiment": [{"policies": ["sweep_policies:weighted"]}]}
+    means = []
+    for favourite in Action.STAY, Action.STAY, Action.REJECT:
+        np.save("weights.npy", 1 + np.eye(9)[favourite])
+        means.append(couriergym.sweep(study, "out")[0]["mean_return"])
+    assert means[0] == means[1] != means[2]
+    (earlier,) = Path("out").glob("superseded/*")  # an equal result is not kept twice
+    assert float(scores(earlier)[0]["mean_return"]) == pytest.approx(means[0])
+
+
+def test_results_of_other_code_are_set_aside_unless_they_are_asked_for(ran, monkeypatch):
+    out = Path("out")
+    couriergym.sweep("study.toml", out)
+    before = {path.relative_to(out / "jobs"): path.read_bytes() for path in out.rglob("run/*.*")}
+    ran.clear()
+    monkeypatch.setattr(staleness, "code_digest", lambda: "a later version")
+    assert [row["stale"] for row in couriergym.sweep("study.toml", out, reuse_stale=True)] == [1, 1]
+    assert ran == []
+    assert [row["stale"] for row in couriergym.sweep("study.toml", out)] == [0, 0]
+    assert len(ran) == 3 and len(before) == 6
+    assert all((out / "superseded/1" / name).read_bytes() == old for name, old in before.items())
+
+
+def test_an_edit_to_couriergym_changes_its_digest(tmp_path, monkeypatch):
+    monkeypatch.setattr(couriergym, "__path__", [str(tmp_path)])
+    before = staleness.code_digest()
     Path("sweep_policies.py").write_text(POLICIES + "# changed")
-    couriergym.sweep("study.toml", out, **own)
-    assert ran == ["q-learning", "sweep_policies:killed"] and scores(out) == first
-    assert len(list(out.glob("superseded/*killed*/result.json"))) == 1
+    assert staleness.code_digest() != before
+
+
+def test_the_released_sweep_opens_with_no_job_run(ran, shared_data):
+    released = shared_data.parent / "released" / "0701f28"
+    out = shutil.copytree(released / "sweep", Path("out"), copy_function=shutil.copyfile)
+    summary = couriergym.sweep(released / "study.toml", out, reuse_stale=True)
+    for row, old in zip(summary, scores(released / "sweep"), strict=True):
+        for name in "mean_return", "difference", "gain", "deliveries", "served_long":
+            assert row[name] == pytest.approx(float(old[name]))
+    assert ran == [] and "q-learning is scored by earlier results" in format_sweep(summary)
 
 
 def test_a_changed_map_is_not_scored_by_the_old_result(ran):
@@ -245,7 +294,7 @@ def test_a_folder_that_is_not_a_sweeps_is_left_alone(name):
 
 
 def test_a_folder_takes_one_sweep_at_a_time():
-    with files.locked(files.claim("out")), pytest.raises(InputError, match="in use"):
+    with files.output_folder("out"), pytest.raises(InputError, match="in use"):
         couriergym.sweep("study.toml", "out")
 
 

@@ -5,7 +5,6 @@ import copy
 import json
 import shutil
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,7 +13,6 @@ import couriergym
 from couriergym import InputError
 from couriergym.cli.arguments import read_pairs
 from couriergym.cli.main import main
-from couriergym.experiments.evaluation.statistics import bootstrap
 from couriergym.experiments.sweeps.jobs import check_jobs, read_result
 from couriergym.experiments.sweeps.studies import read_study
 from couriergym.experiments.sweeps.summary import write_summaries
@@ -160,14 +158,6 @@ def test_a_file_that_cannot_be_written_is_refused_first(tmp_path, capsys, comman
     for name, cause in ("file/new/a", "cannot be written"), ("link", "already exists"):
         assert main([command, "no-such-policy", "--out", f"{tmp_path / name}{suffix}"]) == 2
         assert cause in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("episodes", [30, 4001])
-def test_the_bootstrap_is_that_of_plain_resampling(episodes):
-    samples = np.random.default_rng(1).normal(size=(3, episodes))
-    draw = np.random.default_rng(0).integers
-    means = [samples[:, draw(episodes, size=episodes)][draw(3, size=3)].mean() for _ in range(2000)]
-    assert bootstrap(samples)[1:] == pytest.approx(np.quantile(means, [0.025, 0.975]))
 
 
 def test_a_tilde_that_names_no_user_is_part_of_the_name(tmp_path, monkeypatch, capsys):

@@ -13,7 +13,7 @@ from couriergym.threads import one_thread
 from couriergym.world.compiled import Array
 
 MAX_EPISODES = 1_000_000
-_VALIDATION_SEED = derived_seed(0, "validation")
+VALIDATION_SEED = derived_seed(0, "validation")
 
 Scores = dict[str, Array]  # one value per episode
 Keeper = Callable[[Simulator], None]
@@ -52,7 +52,7 @@ def evaluate(
 
 def validate(policy: Policy, task: Task, label: str | None = None) -> Scores:
     """On the episodes of every learning curve: always the same few, which no small seed reaches."""
-    return evaluate(policy, task, task.validation_episodes, _VALIDATION_SEED, label)
+    return evaluate(policy, task, task.validation_episodes, VALIDATION_SEED, label)
 
 
 def play_batches(

@@ -1,19 +1,19 @@
 """Turns whatever a user names as a policy into a `Policy`."""
 
 import inspect
-import logging
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
+from couriergym.agents.autopilot import OnAutopilot
 from couriergym.agents.catalogue import AGENTS
 from couriergym.baselines.catalogue import BASELINES, make_baseline
 from couriergym.envs.function_policy import FunctionPolicy
 from couriergym.envs.policy import Policy
-from couriergym.envs.simulator import Simulator, Task
+from couriergym.envs.simulator import Task
 from couriergym.errors import InputError
+from couriergym.experiments.evaluation.provenance import Provenance
+from couriergym.experiments.reports.flat_settings import shareable_names
 from couriergym.experiments.runs import Run
 from couriergym.paths import user_path
 from couriergym.plugins import is_reference, load_reference
@@ -37,15 +37,25 @@ def as_policy(policy: Any) -> Policy:
         return run.policy()
     if isinstance(policy, str) and policy in BASELINES:
         return make_baseline(policy)
-    found = load_reference(policy) if is_reference(policy) else policy
+    found = _loaded(policy)
     if isinstance(found, type) and issubclass(found, Policy):
+        try:
+            inspect.signature(found).bind()
+        except TypeError as error:
+            raise InputError(
+                f"{found.__name__} takes arguments; give an instance: {error}"
+            ) from None
+        if inspect.isabstract(found):
+            raise InputError(f"{found.__name__} must define {min(found.__abstractmethods__)}")
         return found()
     if isinstance(found, Policy):
         return found
-    if hasattr(found, "predict") and hasattr(found, "observation_space"):
-        return ModelPolicy(found)
+    if _is_model(found):
+        from couriergym.experiments.evaluation.sb3_models import ModelPolicy, training_label
+
+        return _as_trained(ModelPolicy(found), training_label(found).get("autopilot", False))
     if callable(found):
-        return FunctionPolicy(found)
+        return _as_trained(FunctionPolicy(found), getattr(found, "on_autopilot", False))
     if isinstance(policy, str) and policy in AGENTS:
         raise InputError(f"{policy} must be trained first: give the folder of `couriergym train`")
     raise InputError(
@@ -54,31 +64,52 @@ def as_policy(policy: Any) -> Policy:
     )
 
 
+def provenance_of(policy: Any) -> Provenance:
+    if run := as_run(policy):
+        return Provenance.of_run(run)
+    if _is_model(found := _loaded(policy)):
+        from couriergym.experiments.evaluation.sb3_models import provenance_of_model
+
+        return provenance_of_model(found)
+    return Provenance()
+
+
+def _loaded(policy: Any) -> Any:
+    return load_reference(policy) if is_reference(policy) else policy
+
+
+def _is_model(found: Any) -> bool:
+    return hasattr(found, "predict") and hasattr(found, "observation_space")
+
+
+def _as_trained(policy: Policy, on_autopilot: bool) -> Policy:
+    return OnAutopilot(policy) if on_autopilot else policy
+
+
 def name_policies(policies: Sequence[Any] | Mapping[str, Any]) -> list[tuple[str, Any]]:
     if isinstance(policies, str) or not isinstance(policies, Collection) or len(policies) == 0:
         raise InputError('give a list of at least one policy, such as ["rule", "optimal"]')
     if isinstance(policies, Mapping):
         return [(str(name), policy) for name, policy in policies.items()]
+    names = [
+        os.fspath(policy)
+        if isinstance(policy, str | os.PathLike)
+        else getattr(policy, "__name__", type(policy).__name__)
+        for policy in policies
+    ]
     named: dict[str, Any] = {}
-    for policy in policies:
-        is_path = isinstance(policy, str | os.PathLike)
-        name = os.fspath(policy) if is_path else getattr(policy, "__name__", type(policy).__name__)
+    for name, policy in zip(shareable_names(names), policies, strict=True):
         named[f"{name} ({len(named) + 1})" if name in named else name] = policy
     return list(named.items())
 
 
 def tried_policy(name: str, given: Any, task: Task) -> Policy:
     """Load a policy and try it on the task, so that a misfit is found before any long work."""
-    run = as_run(given)
-    policy = as_policy(run or given)
+    policy = as_policy(given)
     try:
         policy.start(task.simulator(), 0)
     except InputError as error:
         raise InputError(f"{name} cannot play here: {error}") from None
-    if run and not run.trained_on(task):
-        logging.getLogger("couriergym").info(
-            "%s was trained under other settings; it may do better if trained for these.", name
-        )
     return policy
 
 
@@ -94,36 +125,3 @@ def load_policy(policy: Any, env: Any, seed: int = 0) -> Callable[[], Any]:
         return player.act(simulator.buffers.observations, simulator.buffers.masks)
 
     return view.player(choose)
-
-
-class ModelPolicy(Policy):
-    """A Stable-Baselines3 model. One trained on a lone courier plays each courier of a fleet."""
-
-    def __init__(self, model: Any) -> None:
-        shape = model.observation_space.shape
-        if shape is None or len(shape) != 1:
-            raise InputError(f"the model must take a flat observation, not one of shape {shape}")
-        self._model, self._inputs = model, shape[0]
-        self._normaliser = getattr(model, "get_vec_normalize_env", lambda: None)()
-        self._takes_masks = "action_masks" in inspect.signature(model.predict).parameters
-        self._is_joint = hasattr(model.action_space, "nvec")
-
-    def start(self, simulator: Simulator, seed: int) -> None:
-        self.seat, widths = simulator.seat, {len(simulator.columns), len(simulator.own_columns)}
-        if self._is_joint:
-            widths = {len(simulator.columns) * simulator.num_agents}
-        if self._inputs not in widths:
-            raise InputError(
-                f"the model takes {self._inputs} inputs, and {simulator.task.env_id} with these "
-                f"settings gives {max(widths)}"
-            )
-        self._memory = None  # a recurrent model's
-
-    def act(self, observations: Array, masks: Array) -> Array:
-        seen = observations if self._is_joint else observations[..., : self._inputs]
-        rows = seen.reshape(-1, self._inputs)
-        if self._normaliser is not None:
-            rows = self._normaliser.normalize_obs(rows)
-        extra = {"action_masks": masks.reshape(len(rows), -1) == 1} if self._takes_masks else {}
-        actions, self._memory = self._model.predict(rows, self._memory, deterministic=True, **extra)
-        return np.reshape(actions, masks.shape[:2])

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
-from numpy.typing import ArrayLike
 from PIL import Image
 
 from couriergym.data import files
 from couriergym.envs.simulator import Task
-from couriergym.experiments.evaluation.statistics import Estimate, estimate
+from couriergym.experiments.evaluation.statistics import Estimate
 from couriergym.experiments.reports import charts
 from couriergym.experiments.reports.activity import Activity
 from couriergym.experiments.reports.flat_settings import flat_settings
@@ -27,19 +26,16 @@ _PERCENTILES = (10, 50, 90, 99)
 
 class Contender(NamedTuple):
     name: str
-    returns: ArrayLike  # one for each episode
+    score: Estimate  # the one that ranks
     curve: Curve  # on validation episodes, if any policy was trained
     activity: Activity | None
-
-    @property
-    def score(self) -> Estimate:
-        return estimate(self.returns)
 
 
 def write_report(
     folder: Path,
     task: Task,
-    subtitle: str,
+    remarks: Sequence[str],
+    ranked_by: str,
     contenders: Sequence[Contender],
     table: Sequence[Sequence[str]],
 ) -> None:
@@ -50,12 +46,12 @@ def write_report(
     axes = ("step", "seconds") if curves else ()
     page = _template().render(
         env=task.env_id,
-        subtitle=subtitle,
-        notes=task.notes,
+        notes=[*remarks, *task.notes],
+        ranked_by="mean return" if ranked_by == "return" else "penalised minutes per order",
         settings=flat_settings(task.settings),
         names=[each.name for each in contenders],
         pens=[charts.pen(number) for number in range(len(contenders))],
-        ranking=_ranking(contenders),
+        ranking=_ranking(contenders, 1 if ranked_by == "return" else -1),
         table=table,
         learning=[charts.learning_chart(curves, axis) for axis in axes],
         sample=next(iter(activities.values()), None),
@@ -71,12 +67,12 @@ def write_report(
         file.write(page)
 
 
-def _ranking(contenders: Sequence[Contender]) -> list[dict[str, Any]]:
+def _ranking(contenders: Sequence[Contender], sign: int) -> list[dict[str, Any]]:
     """Best first, with each interval as percentages of the span that holds them all."""
     values = [value for each in contenders for value in each.score if math.isfinite(value)]
-    low, high = min(values), max(values)
+    low, high = min(values, default=0), max(values, default=0)
     rows = []
-    for number, each in sorted(enumerate(contenders), key=lambda pair: -pair[1].score.mean):
+    for number, each in sorted(enumerate(contenders), key=lambda pair: -sign * pair[1].score.mean):
         score = np.nan_to_num(each.score, nan=each.score.mean)
         bar = 3 + 94 * (score - low) / (high - low) if high > low else np.full(3, 50)
         has_interval = math.isfinite(each.score.low)
@@ -91,7 +87,7 @@ def _template() -> jinja2.Template:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    environment.filters["figure"] = "{:,.1f}".format
+    environment.filters["figure"] = lambda value: f"{value:,.{1 if abs(value) >= 100 else 2}f}"
     source = importlib.resources.files("couriergym.experiments.reports") / "page.html.jinja"
     return environment.from_string(source.read_text("utf-8"))
 

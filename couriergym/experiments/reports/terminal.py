@@ -1,10 +1,15 @@
 """Results as text for a terminal."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-_NOT_SCORES = {"policy", "mean_return", "ci_low", "ci_high", "seat", "episodes"}
+from couriergym.experiments.evaluation.score_rows import (
+    Row,
+    difference_of,
+    ranking_score,
+    read_estimate,
+)
+from couriergym.experiments.evaluation.statistics import Estimate
 
 
 def format_table(rows: Sequence[Sequence[str]]) -> str:
@@ -16,30 +21,56 @@ def format_table(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
-def format_summary(summary: Sequence[Mapping[str, Any]]) -> str:
-    return f"{format_table(summary_cells(summary))}\n{summary_footer(summary)}"
+def format_summary(summary: Sequence[Row]) -> str:
+    lines = [format_table(summary_cells(summary)), summary_footer(summary[0]), *caveats(summary)]
+    return "\n".join(lines)
 
 
-def summary_footer(summary: Sequence[Mapping[str, Any]]) -> str:
-    return f"Means over {summary[0]['episodes']:,} episodes, ± their 95% intervals."
+def summary_footer(row: Row) -> str:
+    episodes, days = row["episodes"], row.get("days")
+    over = f"Means over {episodes:,} episode(s)" + (f" of {days:,} recorded day(s)" if days else "")
+    if (days or episodes) == 1:
+        return f"{over}, which gives no interval."
+    return f"{over}, ± their 95% intervals{' across days' if days else ''}."
 
 
-def summary_cells(summary: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+def caveats(summary: Sequence[Row]) -> list[str]:
+    """What a reader must know about each policy's score."""
+    lines = []
+    for row in summary:
+        name = f"{row['task']}: {row['policy']}" if "task" in row else row["policy"]
+        if row.get("in_sample"):
+            lines.append(f"{name} is scored in-sample: it, or a forecast, learned these episodes.")
+        if row.get("trained_under"):
+            lines.append(f"{name} was trained under other settings: {row['trained_under']}.")
+        if row.get("stale"):
+            lines.append(f"{name} is scored by earlier results, whose code or files may differ.")
+    return lines
+
+
+def summary_cells(summary: Sequence[Row]) -> list[list[str]]:
     """A comparison, with a column per policy, since scores outnumber policies."""
-    returns = [_cell(row["mean_return"], row["ci_high"], "return") for row in summary]
-    rows = [["", *(row["policy"] for row in summary)], ["return", *returns]]
-    for name in summary[0]:
-        if name not in _NOT_SCORES and f"{name}_high" in summary[0]:
-            title = f"difference from {summary[0]['policy']}" if name == "difference" else name
-            cells = [_cell(row[name], row[f"{name}_high"], name) for row in summary]
-            rows.append([title if name == "difference" else title.replace("_", " "), *cells])
-    rows.append(["seat", *(row["seat"] for row in summary)])
-    return rows
+    first, ranked = summary[0], ranking_score(summary[0])
+    scores = [name for name in first if f"{name}_high" in first and "difference" not in name]
+
+    def line(title: str, column: str, score: str) -> list[str]:
+        return [title, *(_cell(read_estimate(row, column), score) for row in summary)]
+
+    rows = [["", *(row["policy"] for row in summary)]]
+    for name in dict.fromkeys([ranked, "return", *scores]):
+        rows.append(line(name.replace("_", " "), name, name))
+        if name in (ranked, "return"):
+            rows.append(line(f"difference from {first['policy']}", difference_of(name), name))
+    return [*rows, ["seat", *(row["seat"] for row in summary)]]
 
 
-def _cell(mean: float, high: float, name: str) -> str:
-    if math.isnan(mean):
+def format_estimate(value: Estimate, style: str) -> str:
+    if math.isnan(value.mean):
         return "-"
+    margin = value.high - value.mean
+    return f"{value.mean:{style}}" + ("" if math.isnan(margin) else f" ± {margin:{style}}")
+
+
+def _cell(value: Estimate, name: str) -> str:
     is_share = name == "gap_closed" or name.startswith("served_")
-    style = ".1%" if is_share else ",.1f" if name in ("return", "difference") else ",.2f"
-    return f"{mean:{style}}" if math.isnan(high) else f"{mean:{style}} ± {high - mean:{style}}"
+    return format_estimate(value, ".1%" if is_share else ",.1f" if name == "return" else ",.2f")

@@ -13,7 +13,7 @@ from typing import Any
 
 from couriergym.agents.catalogue import AGENTS, make_options
 from couriergym.data.files import PathLike
-from couriergym.errors import InputError, check_choice, check_number
+from couriergym.errors import InputError, check_choice, check_flag, check_number
 from couriergym.experiments.evaluation.evaluator import MAX_EPISODES, check_seed
 from couriergym.experiments.runs import plain, survives_json
 from couriergym.experiments.training.loop import Budget
@@ -23,6 +23,8 @@ MAX_JOBS = 100_000
 # Each may stand at the top of the file, in an experiment or in a policy; the innermost counts.
 _INHERITED: dict[str, Any] = {"seeds": [0], "seconds": None, "steps": None, "options": {}}
 _SHARED = {"env": "Grid-v0", "episodes": 1000, "evaluation_seed": 1_000_000, "policies": []}
+_SHARED |= {"in_sample": False}
+_OPTIONAL = ("test_settings", "in_sample")  # part of a key only where they are set
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Job:
     seconds: float | None = None
     steps: int | None = None
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
+    test_settings: dict[str, Any] = dataclasses.field(default_factory=dict)  # changes, for scoring
+    in_sample: bool = False
 
     def __str__(self) -> str:
         return f"{self.task}: {self.name}" + ("" if self.seed is None else f", seed {self.seed}")
@@ -47,7 +51,10 @@ class Job:
     @property
     def key(self) -> str:
         """A folder name that changes whenever the job does."""
-        digest = hashlib.sha256(json.dumps(vars(self), sort_keys=True, default=str).encode())
+        facts = {
+            name: value for name, value in vars(self).items() if value or name not in _OPTIONAL
+        }
+        digest = hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode())
         words = f"{self.task[:60]} {self.name[:40]} {'' if self.seed is None else self.seed}"
         return f"{re.sub(r'[^A-Za-z0-9]+', '-', words).strip('-')}-{digest.hexdigest()[:10]}"
 
@@ -94,7 +101,12 @@ def _matching(jobs: list[Job], patterns: list[str]) -> list[Job]:
 
 
 def _experiment_jobs(given: Any, top: dict[str, Any], instead: list[str] | None) -> Iterator[Job]:
-    table = _table("experiment key", given, top | {"name": "", "settings": {}, "vary": {}})
+    own_keys = {"name": "", "settings": {}, "test_settings": {}, "vary": {}}
+    table = _table("experiment key", given, top | own_keys)
+    scoring: dict[str, Any] = {
+        "test_settings": _settings("test_settings", table["test_settings"]),
+        "in_sample": check_flag("in_sample", table["in_sample"]),
+    }
     fixed, vary = _settings("settings", table["settings"]), _settings("vary", table["vary"])
     episodes = check_number("episodes", _count(table["episodes"]), 1, MAX_EPISODES, whole=True)
     first = check_seed(table["evaluation_seed"], "evaluation_seed")
@@ -107,7 +119,7 @@ def _experiment_jobs(given: Any, top: dict[str, Any], instead: list[str] | None)
             own = _table("policy key", named, inherited)
             played = _policy_name(own["policy"])
             name = str(own["name"] or played)
-            job = Job(label, name, table["env"], fixed | varied, episodes, first, played)
+            job = Job(label, name, table["env"], fixed | varied, episodes, first, played, **scoring)
             if played not in AGENTS and (unused := named.keys() & _INHERITED.keys()):
                 raise InputError(f"{name} is not trained, so it takes no {min(unused)}")
             yield from _training_jobs(job, own) if played in AGENTS else [job]
@@ -128,7 +140,7 @@ def _check_labels(jobs: list[Job]) -> None:
     tasks: dict[str, Any] = {}
     seen = set()
     for job in jobs:
-        played = job.env, job.settings, job.episodes, job.evaluation_seed
+        played = job.env, job.settings, job.test_settings, job.episodes, job.evaluation_seed
         if tasks.setdefault(job.task, played) != played:
             raise InputError(f"two experiments called {job.task!r} differ; give each its own name")
         if (job.task, job.name, job.seed) in seen:

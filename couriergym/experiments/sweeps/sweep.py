@@ -1,7 +1,6 @@
 """`sweep`: run a study's jobs on local cores or a cluster, and only those that have no result."""
 
 import contextlib
-import itertools
 import json
 import logging
 from collections.abc import Mapping, Sequence
@@ -11,20 +10,21 @@ from typing import Any
 from tqdm import tqdm
 
 from couriergym.data import files
-from couriergym.errors import InputError, SweepError, check_number
+from couriergym.errors import InputError, SweepError, check_flag, check_number
+from couriergym.experiments.evaluation.score_rows import Row
 from couriergym.experiments.runs import DAMAGE
-from couriergym.experiments.sweeps.job_files import digest_of, sources_of
 from couriergym.experiments.sweeps.jobs import Failure, Outcomes, check_jobs, read_result
-from couriergym.experiments.sweeps.local_workers import WAIT_FOR_STOP, run_locally
+from couriergym.experiments.sweeps.local_workers import run_locally
 from couriergym.experiments.sweeps.ray_workers import connected, run_on_ray
+from couriergym.experiments.sweeps.staleness import INPUTS, input_digests, is_stale, set_aside
 from couriergym.experiments.sweeps.studies import Job, read_study
-from couriergym.experiments.sweeps.summary import Row, labels, write_summaries
+from couriergym.experiments.sweeps.summary import labels, write_summaries
 from couriergym.experiments.training.checkpoints import check_interval
 from couriergym.paths import user_path
 
 FORMAT = 1
-MARKER, JOBS, SUPERSEDED, FAILURES = "sweep.json", "jobs", "superseded", "failures.csv"
-INPUTS, ERROR = "inputs.sha256", "error.txt"  # in a job's folder
+MARKER, JOBS, FAILURES = "sweep.json", "jobs", "failures.csv"
+ERROR = "error.txt"  # in a job's folder
 _FAILURES_NAMED = 5
 _log = logging.getLogger("couriergym")
 
@@ -37,6 +37,7 @@ def sweep(
     ray: str | None = None,
     policies: Sequence[files.PathLike] = (),
     only: Sequence[str] = (),
+    reuse_stale: bool = False,
     checkpoint_every: float | None = None,
 ) -> list[Row]:
     """Run what is missing of `study` into `out`, and return the rows of its summary.csv.
@@ -44,33 +45,46 @@ def sweep(
     Jobs run `workers` at a time (by default, one for each core), here or on the cluster at the
     address `ray`. `policies` are added to every task, and `only` keeps the tasks whose names match
     one of its patterns. If any job fails, the rest are summarised and `SweepError` is raised.
+    A job runs again if its code or files may have changed, unless `reuse_stale`.
     """
     workers = None if workers is None else check_number("workers", workers, 1, whole=True)
     every, jobs = check_interval(checkpoint_every), read_study(study, policies, only)
     folder = _sweep_folder(out, jobs)
     homes = {job.key: folder / JOBS / job.key for job in jobs}
-    inputs = _input_digests(jobs)
+    inputs, reuse = input_digests(jobs), check_flag("reuse_stale", reuse_stale)
 
-    def is_missing(job: Job) -> bool:
-        return _is_stale(homes[job.key], inputs[job.key]) or not read_result(job, homes[job.key])
+    def stale_jobs() -> set[str]:
+        return {job.key for job in jobs if is_stale(job, homes[job.key], inputs[job.key])}
 
-    missing = list(filter(is_missing, jobs))
+    def missing_jobs(stale: set[str]) -> list[Job]:
+        unusable = set() if reuse else stale
+        return [job for job in jobs if job.key in unusable or not read_result(job, homes[job.key])]
+
+    missing = missing_jobs(stale_jobs())
     check_jobs(missing)
     with contextlib.ExitStack() as stack:
         cluster = stack.enter_context(connected(ray)) if missing and ray is not None else None
         folder.mkdir(parents=True, exist_ok=True)
         stack.enter_context(files.locked(folder))
+        _sweep_folder(folder, jobs)  # another command may have come and gone meanwhile
+        stale = stale_jobs()
+        missing, failures = missing_jobs(stale), {}
         with files.whole_file(folder / MARKER) as file:
             json.dump({"format": FORMAT}, file)
-        missing, failures = list(filter(is_missing, missing)), {}  # another sweep may have ended
+        stack.enter_context(files.unfinished(folder))
+        outdated = [homes[job.key] for job in missing if job.key in stale]
+        stack.enter_context(set_aside(folder, outdated))
         for job in missing:
             _prepare(homes[job.key], inputs[job.key])
-        _log.info("%s of %s jobs to run.", f"{len(missing):,}", f"{len(jobs):,}")
+        why = f" The code or files of {len(outdated):,} may have changed." if outdated else ""
+        _log.info("%s of %s jobs to run.%s", f"{len(missing):,}", f"{len(jobs):,}", why)
         if missing and cluster:
             failures = _follow(run_on_ray(cluster, missing, homes, workers), homes, len(missing))
         elif missing:
             failures = _follow(run_locally(missing, homes, workers, every), homes, len(missing))
-        summary = write_summaries(folder, [(job, read_result(job, homes[job.key])) for job in jobs])
+        reused = stale - {job.key for job in missing}
+        results = [(job, read_result(job, homes[job.key], job.key in reused)) for job in jobs]
+        summary = write_summaries(folder, results)
         _report(folder, jobs, failures, summary)
     return summary
 
@@ -94,40 +108,11 @@ def _check_format(marker: Path) -> None:
         raise InputError(f"{marker} has format {version!r}, and this couriergym reads {FORMAT}")
 
 
-def _input_digests(jobs: list[Job]) -> dict[str, str]:
-    known: dict[tuple[Any, ...], str] = {}
-    digests = {}
-    for job in jobs:
-        try:
-            sources = sources_of(job)
-            if (listing := tuple(sources.items())) not in known:
-                known[listing] = digest_of(sources)
-        except (InputError, OSError) as error:
-            check_jobs([job])  # which knows better what was wanted
-            raise InputError(f"{job.task}: {error}") from None
-        digests[job.key] = known[listing]
-    return digests
-
-
-def _is_stale(home: Path, inputs: str) -> bool:
-    """A job's key covers the names of its files, and this their contents."""
-    return (home / INPUTS).exists() and (home / INPUTS).read_bytes() != inputs.encode()
-
-
 def _prepare(home: Path, inputs: str) -> None:
-    if _is_stale(home, inputs):
-        shelf = home.parents[1] / SUPERSEDED
-        shelf.mkdir(exist_ok=True)
-        places = (shelf / f"{home.name}-{number}" for number in itertools.count(1))
-        with files.locked(home, WAIT_FOR_STOP):
-            pass  # a killed sweep's worker may still be saving there
-        moved = home.rename(next(place for place in places if not place.exists()))
-        _log.info("The input files of %s have changed. Its earlier work is in %s", home.name, moved)
     home.mkdir(parents=True, exist_ok=True)
     (home / ERROR).unlink(missing_ok=True)
-    if inputs:
-        with files.whole_file(home / INPUTS) as file:
-            file.write(inputs)
+    with files.whole_file(home / INPUTS) as file:
+        file.write(inputs)
 
 
 def _follow(outcomes: Outcomes, homes: Mapping[str, Path], count: int) -> dict[str, Failure]:
@@ -155,5 +140,5 @@ def _report(
     files.write_csv(folder / FAILURES, rows)
     lines = [f"{len(failed):,} of {len(jobs):,} jobs failed; see {folder / FAILURES}."]
     lines += [f"  {job}: {failures[job.key].reason}" for job in failed[:_FAILURES_NAMED]]
-    lines.append("The summary covers the rest. Run the sweep again to retry only these.")
+    lines.append("The summary covers the rest. Run the sweep again to retry these.")
     raise SweepError("\n".join(lines), summary, rows)

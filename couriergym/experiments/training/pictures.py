@@ -12,7 +12,7 @@ from couriergym.envs.drawing.policy_maps import count_habits, draw_habits
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Task
 from couriergym.experiments.reports.event_files import Board
-from couriergym.experiments.runs import EVENTS, Run
+from couriergym.experiments.runs import EVENTS, Run, trial_name
 
 _SIZE, _FRAMES, _CLIP_SECONDS = 360, 60, 0.5
 _DESCRIBED_BY = ("agent", "env", "seed", "budget", "options")
@@ -24,7 +24,7 @@ def show_run(run: Run, policy: Policy, task: Task) -> None:
     step = int(last.pop("step"))
     with Board(run.folder / EVENTS) as board:
         board.settings(
-            str(run.folder.resolve()),
+            trial_name(run.folder),
             {name: record[name] for name in _DESCRIBED_BY} | record["settings"],
         )
         board.scalars("final", last, step)

@@ -1,6 +1,9 @@
 """`train` and `resume`: run a learner for a budget, and keep the result in a folder."""
 
+import contextlib
 import logging
+import operator
+import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,13 +14,17 @@ from couriergym.data import files
 from couriergym.envs.simulator import Task
 from couriergym.envs.tasks import as_task, make_task
 from couriergym.errors import InputError
+from couriergym.experiments.evaluation import held_out
 from couriergym.experiments.evaluation.evaluator import check_seed
+from couriergym.experiments.evaluation.provenance import all_days_of, shipments_of
 from couriergym.experiments.inputs import FUNCTIONS, anchored
 from couriergym.experiments.runs import RECORD, Run, survives_json
 from couriergym.experiments.training.checkpoints import CHECKPOINT, check_interval
 from couriergym.experiments.training.loop import Budget, learn
 from couriergym.paths import user_path
 from couriergym.threads import one_thread
+
+_SHIPMENTS_REMEMBERED = 500
 
 
 def train(
@@ -30,6 +37,7 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
+    validation_days: int | None = None,
     device: str = "cpu",
     checkpoint_every: float | None = None,  # seconds; by default, scaled to a checkpoint's cost
     progress: bool = True,
@@ -39,30 +47,39 @@ def train(
 
     The budget is `seconds` (30 by default) or environment `steps`; with steps, a seed repeats a
     run exactly. `options` changes the agent's hyperparameters. `resume` continues a stopped run.
+    The last `validation_days` of any recorded days, by default a fifth, are held out for the curve.
     """
     budget, seed = Budget.of(seconds, steps), check_seed(seed)
     every = check_interval(checkpoint_every)
     _require_new(out)
-    task = as_task(env, settings)
-    chosen = make_options(agent, options or {}, task)
-    practice = training_task(agent, task, chosen)
-    learner = make_learner(agent, practice, seed, chosen, device)
-    with files.locked(files.claim(out)):
+    with files.output_folder(out) as folder:
+        task = as_task(env, settings)
+        chosen = make_options(agent, options or {}, task)
+        held = held_out.validation_days(task, validation_days)
+        training, validation = held_out.split_days(task, held)
+        practice = training_task(agent, training, chosen)
+        learner = make_learner(agent, practice, seed, chosen, device)
+        notes = _notes_on_days(task, validation)
+        for note in notes if progress else ():
+            logging.getLogger("couriergym").info(note)
         run = Run.create(
-            files.require_unused(out),  # another process may have come and gone meanwhile
+            folder,
             agent=agent,
             env=task.env_id,
             settings=task.settings,
             unsaved=[name for name, value in task.settings.items() if not survives_json(value)],
             started_in=Path.cwd(),
             task=task.fingerprint,
-            notes=practice.notes,
+            days=all_days_of(task),
+            validation_days=held,
+            shipments=shipments_of(practice, _SHIPMENTS_REMEMBERED),
+            notes=[*practice.notes, *notes],
             seed=seed,
             budget=vars(budget),
             options=vars(chosen),
             device=device,
         )
-        return _complete(run, learner, task, every, progress, pictures)
+        return _complete(run, learner, validation, every, progress, pictures)
 
 
 def resume(
@@ -80,20 +97,35 @@ def resume(
     that has moved. With a step budget, the weights come out as an unbroken run's.
     """
     every, folder = check_interval(checkpoint_every), Run.open(run).folder
-    with files.locked(folder):
+    with files.locked(folder), contextlib.ExitStack() as stack:
         run = Run.open(folder)  # as the last holder of the lock left it
         if run.is_finished:
-            files.discard(folder / CHECKPOINT)
+            for leftover in CHECKPOINT, files.UNFINISHED:
+                files.discard(folder / leftover)
             return run
         try:
             record, task = run.record, _task_again(run, settings)
             agent, seed = record["agent"], check_seed(record["seed"])
             Budget.of(**record["budget"])
             options, device = make_options(agent, record["options"]), device or record["device"]
+            held = [operator.index(number) for number in record.get("validation_days", [])]
+            training, validation = held_out.split_days(task, held)
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{folder / RECORD} is damaged: {error!r}") from None
-        learner = make_learner(agent, training_task(agent, task, options), seed, options, device)
-        return _complete(run, learner, task, every, progress, pictures)
+        learner = make_learner(
+            agent, training_task(agent, training, options), seed, options, device
+        )
+        stack.enter_context(files.unfinished(folder))
+        return _complete(run, learner, validation, every, progress, pictures)
+
+
+def _notes_on_days(task: Task, validation: Task) -> list[str]:
+    if not task.recorded_days:
+        return []
+    if validation is task:
+        return ["No day is held out, so the learning curve is in-sample, and is no score."]
+    names = [day.name for day in validation.recorded_days]
+    return [f"Held out for the learning curve: {textwrap.shorten(', '.join(names), 200)}"]
 
 
 def _require_new(out: files.PathLike) -> None:
@@ -129,7 +161,7 @@ def _task_again(run: Run, given: Mapping[str, Any] | Task | None) -> Task:
 def _complete(
     run: Run,
     learner: Learner,
-    task: Task,
+    task: Task,  # to validate on
     checkpoint_every: float | None,
     progress: bool,
     pictures: bool | None,
