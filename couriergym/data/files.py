@@ -93,23 +93,16 @@ def output_folder(out: PathLike | None) -> contextlib.AbstractContextManager[Pat
 def _own(path: Path) -> Iterator[Path]:
     made = [each for each in (require_unused(path), *path.parents) if not each.exists()]
     path.mkdir(parents=True, exist_ok=True)
-    is_ours = False
+    token = _owned.set((*_owned.get(), path.resolve()))
     try:
-        with locked(path):
-            is_ours = True
-            require_unused(path)  # another process may have come and gone meanwhile
-            token = _owned.set((*_owned.get(), path.resolve()))
-            try:
-                with unfinished(path):
-                    yield path
-            finally:
-                _owned.reset(token)
+        # Another process may have come and gone since the first look.
+        with locked(path, tidy=True), unfinished(require_unused(path)):
+            yield path
     finally:
-        if is_ours:
-            with contextlib.suppress(OSError):  # raised at the first folder that holds something
-                (path / LOCK).unlink(missing_ok=True)
-                for folder in made:
-                    folder.rmdir()
+        _owned.reset(token)
+        with contextlib.suppress(OSError):  # raised at the first folder that holds something
+            for folder in made:
+                folder.rmdir()
 
 
 @contextlib.contextmanager
@@ -126,14 +119,22 @@ def unfinished(folder: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def locked(folder: Path, wait: float = 0) -> Iterator[None]:
-    """Keep other processes out of `folder`. The system lifts the lock when its holder dies."""
+def locked(folder: Path, wait: float = 0, tidy: bool = False) -> Iterator[None]:
+    """Keep other processes out of `folder`. The system lifts the lock when its holder dies.
+
+    `tidy` removes the lock's file afterwards, which is safe where nobody waits for it.
+    """
     try:
         held = filelock.FileLock(folder / LOCK).acquire(timeout=wait)
     except filelock.Timeout:
         raise InputError(f"{folder} is in use by another process; wait for it to end") from None
-    with held:
-        yield
+    try:
+        with held:
+            yield
+    finally:
+        if tidy:
+            with contextlib.suppress(OSError):
+                (folder / LOCK).unlink()
 
 
 def discard(path: Path) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from couriergym.data.markets import SYNTHETIC
 from couriergym.data.street_maps.opening import BUILT_IN_CITIES
 from couriergym.envs.dispatch.scenarios import BUILT_IN
 from couriergym.envs.dispatch.time_estimates import AVERAGE, FORECASTS, TRUTH
-from couriergym.envs.freight.task import SYNTHETIC
 from couriergym.paths import user_path
 
 FUNCTIONS = ("observation_function", "reward_function")

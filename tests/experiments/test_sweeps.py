@@ -14,7 +14,7 @@ import couriergym
 from couriergym import Action, InputError, SweepError
 from couriergym.cli.main import main
 from couriergym.data import files
-from couriergym.experiments.sweeps import staleness
+from couriergym.experiments.sweeps import job_files, staleness
 from couriergym.experiments.sweeps import sweep as sweeps
 from couriergym.experiments.sweeps.jobs import run_job
 from couriergym.experiments.sweeps.studies import read_study
@@ -198,7 +198,7 @@ def test_results_of_other_code_are_set_aside_unless_they_are_asked_for(ran, monk
 
 
 def test_an_edit_to_couriergym_changes_its_digest(tmp_path, monkeypatch):
-    monkeypatch.setattr(couriergym, "__path__", [str(tmp_path)])
+    monkeypatch.setattr(job_files, "_PACKAGE", tmp_path)
     before = staleness.code_digest()
     Path("sweep_policies.py").write_text(POLICIES + "# changed")
     assert staleness.code_digest() != before

@@ -47,7 +47,7 @@ def observation_transforms(model: Any) -> list[Transform]:
             "Load it with env=VecNormalize.load(path, env)"
         )
     inner = _gymnasium_transforms(model)
-    if label_of(model.action_space) is None and label_of(getattr(env, "action_space", 0)) is None:
+    if label_of(model.action_space) is None and attached_env(model) is None:
         raise InputError(f"the model does not say what it was trained under. {_LOAD_WITH_ENV}")
     was_wrapped = label_of(model.action_space) and not label_of(model.observation_space)
     if was_wrapped and not inner:

@@ -51,6 +51,7 @@ def write_report(
         settings=flat_settings(task.settings),
         names=[each.name for each in contenders],
         pens=[charts.pen(number) for number in range(len(contenders))],
+        style="{:,.1f}" if ranked_by == "return" else "{:,.2f}",
         ranking=_ranking(contenders, 1 if ranked_by == "return" else -1),
         table=table,
         learning=[charts.learning_chart(curves, axis) for axis in axes],
@@ -87,7 +88,7 @@ def _template() -> jinja2.Template:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    environment.filters["figure"] = lambda value: f"{value:,.{1 if abs(value) >= 100 else 2}f}"
+    environment.filters["figure"] = "{:,.1f}".format
     source = importlib.resources.files("couriergym.experiments.reports") / "page.html.jinja"
     return environment.from_string(source.read_text("utf-8"))
 

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import couriergym
 from couriergym.envs.dispatch.scenarios import day_folders
 from couriergym.envs.dispatch.time_estimates import FORECASTS
 from couriergym.errors import InputError
@@ -25,6 +24,7 @@ from couriergym.plugins import is_reference, load_reference
 _DAY_FILES = ("orders", "couriers", "restaurants", "terms", "instance_parameters")
 _MARKET_FILES = ("orders", "offers", "places")
 _CITY, _DAYS, _MARKET, _RUN, _CODE = "city", "days", "market", "policy", "code"
+_PACKAGE = Path(__file__).parents[2]
 _TEST = "test"  # holds the files of `test_settings`
 _FORECASTS = (*FORECASTS, "offer_forecast")
 
@@ -80,7 +80,7 @@ def _code_of(reference: str) -> Sources:
         ]
     else:
         found = [(Path(file), Path(file)) for file in [getattr(module, "__file__", "")] if file]
-    installed = *site.getsitepackages(), site.getusersitepackages(), couriergym.__path__[0]
+    installed = *site.getsitepackages(), site.getusersitepackages(), _PACKAGE
     return {
         f"{_CODE}/{path.relative_to(root.parent).as_posix()}": path
         for root, path in found
@@ -99,7 +99,7 @@ def digest_of(sources: Sources) -> str:
 
 def code_digest() -> str:
     """Changes whenever couriergym's own code does, which its version number need not."""
-    digest, root = hashlib.sha256(), Path(couriergym.__path__[0])
+    digest, root = hashlib.sha256(), _PACKAGE
     for path in sorted(root.rglob("*.py"), key=Path.as_posix):
         digest.update(path.relative_to(root).as_posix().encode() + path.read_text("utf-8").encode())
     return digest.hexdigest()

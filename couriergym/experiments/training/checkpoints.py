@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from couriergym.agents.learner import Learner, State
+from couriergym.agents.learner import Learner, LearnerState
 from couriergym.data import files
 from couriergym.errors import InputError, check_number
 from couriergym.experiments.runs import DAMAGE, Run
@@ -73,7 +73,7 @@ class Checkpoints:
             header = json.loads(arrays.pop("header").tobytes())
             if header["owner"] != self._owner:
                 raise ValueError("it belongs to another run, or run.json was changed")
-            self._learner.restore(State(header["learner"], arrays))
+            self._learner.restore(LearnerState(header["learner"], arrays))
             return read(header["progress"])
         except DAMAGE as error:
             raise InputError(

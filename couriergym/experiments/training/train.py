@@ -1,6 +1,5 @@
 """`train` and `resume`: run a learner for a budget, and keep the result in a folder."""
 
-import contextlib
 import logging
 import operator
 import textwrap
@@ -97,11 +96,10 @@ def resume(
     that has moved. With a step budget, the weights come out as an unbroken run's.
     """
     every, folder = check_interval(checkpoint_every), Run.open(run).folder
-    with files.locked(folder), contextlib.ExitStack() as stack:
+    with files.locked(folder, tidy=True), files.unfinished(folder):
         run = Run.open(folder)  # as the last holder of the lock left it
         if run.is_finished:
-            for leftover in CHECKPOINT, files.UNFINISHED:
-                files.discard(folder / leftover)
+            files.discard(folder / CHECKPOINT)
             return run
         try:
             record, task = run.record, _task_again(run, settings)
@@ -115,7 +113,6 @@ def resume(
         learner = make_learner(
             agent, training_task(agent, training, options), seed, options, device
         )
-        stack.enter_context(files.unfinished(folder))
         return _complete(run, learner, validation, every, progress, pictures)
 
 
