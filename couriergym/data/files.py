@@ -67,12 +67,6 @@ def _is_content(path: Path) -> bool:
     return path.name not in (LOCK, UNFINISHED) and not path.match(_DRAFT.format("*.json"))
 
 
-def claim(folder: PathLike) -> Path:
-    path = require_unused(folder)
-    path.mkdir(parents=True, exist_ok=True)
-    return path
-
-
 @overload
 def output_folder(out: PathLike) -> contextlib.AbstractContextManager[Path]: ...
 @overload
