@@ -6,9 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from couriergym.world.streets import EARTH_RADIUS_METRES, Floats, LatLon, StreetMap, straight_shapes
+from couriergym.errors import InputError
+from couriergym.world.streets import (
+    EARTH_RADIUS_METRES,
+    Floats,
+    LatLon,
+    StreetMap,
+    project,
+    straight_shapes,
+)
 
 LAYOUT_LANDMARKS = 32
+DEGREES = "EPSG:4326"
 
 
 def middle(lon_lat: Floats) -> LatLon:
@@ -34,6 +43,32 @@ def looks_like_degrees(xy: Floats) -> bool:
     return bool(on_earth and city_sized and not toy)
 
 
+def transformed(points: Floats, source_crs: str, target_crs: str) -> Floats:
+    """Points in another coordinate system. x, or the longitude, comes first in both."""
+    from pyproj import Transformer
+
+    transformer = Transformer.from_crs(source_crs, target_crs, always_xy=True)
+    return np.column_stack(transformer.transform(*points.T.tolist()))
+
+
+def require_true_positions(streets: StreetMap) -> None:
+    if streets.invented_positions:
+        raise InputError(
+            f"{streets.name} does not say where its junctions are, so orders cannot be placed on "
+            "it. Give its nodes longitudes and latitudes, or x and y in metres."
+        )
+
+
+def degrees_on_map(streets: StreetMap, lat: Floats, lon: Floats) -> Floats:
+    """Latitudes and longitudes as points of the map's plane; not finite where they cannot be."""
+    require_true_positions(streets)
+    if streets.origin is not None:
+        return project(lat, lon, streets.origin)
+    if not streets.crs:
+        raise InputError(f"{streets.name} has no place on Earth, so give x and y in its metres.")
+    return transformed(np.column_stack([lon, lat]), DEGREES, streets.crs)
+
+
 def laid_out(streets: StreetMap) -> StreetMap:
     """The map with positions whose distances resemble those by road (pivot MDS)."""
     from scipy.sparse import csr_array
@@ -51,4 +86,6 @@ def laid_out(streets: StreetMap) -> StreetMap:
     if drawn_metres > 0:
         xy *= streets.metres.sum() / drawn_metres
     shape_xy, shape_offsets = straight_shapes(xy, streets.tail, streets.head)
-    return replace(streets, xy=xy, shape_xy=shape_xy, shape_offsets=shape_offsets)
+    return replace(
+        streets, xy=xy, shape_xy=shape_xy, shape_offsets=shape_offsets, invented_positions=True
+    )

@@ -16,9 +16,10 @@ from couriergym.world.actions import NUM_EXITS
 from couriergym.world.city import EDGE, NONE, PLACE, City, CityKind, Network
 from couriergym.world.compiled import Array
 from couriergym.world.grid import default_map
+from couriergym.world.street_times.queries import UNITS_PER_SECOND
+from couriergym.world.street_times.search import edge_times
 from couriergym.world.streets import StreetMap
 
-UNITS_PER_SECOND = 10
 MAX_RESTAURANT_SITES = 300
 MAX_CUSTOMER_SITES = 700
 MAX_JUNCTIONS_PER_FOOD_PLACE = 1000
@@ -41,7 +42,7 @@ class RoadCity(City):
 
         edges = np.zeros(streets.num_edges, EDGE)
         edges["head"] = streets.head
-        edges["time"] = np.maximum(1, np.rint(streets.seconds * UNITS_PER_SECOND))
+        edges["time"] = edge_times(streets)
         offsets = streets.xy[streets.head] - streets.xy[streets.tail]
         edges["east"], edges["north"] = offsets.T / np.maximum(np.hypot(*offsets.T), 1e-9)
         self.network = Network(int(CityKind.ROADS), places, edges, np.zeros((0, len(places)), "i4"))

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from couriergym.errors import InputError
+from couriergym.errors import InputError, check_choice, check_number
+from couriergym.world.street_pruning import (
+    describe_dropped,
+    fastest_edges,
+    food_near,
+    largest_connected_part,
+)
 
 Floats = NDArray[np.float64]
 LatLon = tuple[float, float]
@@ -19,7 +26,8 @@ MAX_JUNCTIONS = 2_000_000
 MAX_EDGES = 8_000_000
 MAX_EDGE_SECONDS = 86_400.0
 FARTHEST_METRES = 1e9
-MAX_FOOD_METRES_FROM_STREET = 250.0
+# The kinds of road, each with the km/h of a vehicle whose speed is not given.
+USUAL_KMH = {"motor": None, "bicycle": 18.0, "foot": 5.0}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +51,14 @@ class StreetMap:
     food_xy: Floats  # [F, 2] places that sell food; may be empty
     credit: str  # to be shown with any picture of the map
     dropped: str  # one sentence on what was left out, or empty
+    assumed: tuple[str, ...] = ()  # sentences on what the reader assumed or did not use
+    invented_positions: bool = False  # xy is only good for pictures, so no order may be put on it
+    crs: str = ""  # the projection whose metres xy is in, if it is the source's own
+    roads: str = "motor"  # whose roads these are
+    max_speed_kmh: float | None = None  # the cap that `seconds` is under
+    # Builds the map for a kind of road and a cap. Without it, every edge is open to all.
+    source: Callable[[str, float | None], StreetMap] | None = None
+    _for_vehicles: dict[Any, StreetMap] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -57,12 +73,45 @@ class StreetMap:
     def num_edges(self) -> int:
         return len(self.tail)
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a user should be told: all that was assumed, not used or left out."""
+        return tuple(note for note in (*self.assumed, self.dropped) if note)
+
+    def for_vehicle(self, roads: str, speed_kmh: float | None = None) -> StreetMap:
+        """The roads open to "motor", "bicycle" or "foot", at no more than `speed_kmh`.
+
+        The result lies on the same plane, and has junctions of its own. This map's cap still holds.
+        """
+        check_choice("roads", roads, USUAL_KMH)
+        if speed_kmh is not None:
+            check_number("speed_kmh", speed_kmh, 0.1, 1000)
+        cap = _least(speed_kmh or USUAL_KMH[roads], self.max_speed_kmh)
+        if (roads, cap) == (self.roads, self.max_speed_kmh):
+            return self
+        if (roads, cap) not in self._for_vehicles:
+            built = self.source(roads, cap) if self.source else self.capped(cap)
+            self._for_vehicles[roads, cap] = replace(built, roads=roads, source=self.source)
+        return self._for_vehicles[roads, cap]
+
+    def capped(self, max_speed_kmh: float | None) -> StreetMap:
+        """The same edges, none of them quicker than `max_speed_kmh` allows."""
+        if max_speed_kmh is None:
+            return self
+        seconds = np.maximum(self.seconds, travel_seconds(self.metres, max_speed_kmh))
+        cap = _least(max_speed_kmh, self.max_speed_kmh)
+        return replace(self, seconds=seconds, max_speed_kmh=cap)
+
     def shape(self, edge: int) -> Floats:
         """The points along one edge, from tail to head."""
         return self.shape_xy[self.shape_offsets[edge] : self.shape_offsets[edge + 1]]
 
     def __repr__(self) -> str:
         return f"StreetMap({self.name!r}, {self.num_junctions} junctions, {self.num_edges} edges)"
+
+
+def _least(*caps: float | None) -> float | None:
+    return min((cap for cap in caps if cap is not None), default=None)
 
 
 def project(lat: ArrayLike, lon: ArrayLike, origin: LatLon) -> Floats:
@@ -82,6 +131,21 @@ def unproject(xy: ArrayLike, origin: LatLon) -> tuple[Floats, Floats]:
 
 def travel_seconds(metres: ArrayLike, kmh: ArrayLike) -> Floats:
     return np.asarray(metres, float) * KMH_PER_METRE_PER_SECOND / np.asarray(kmh, float)
+
+
+def straight_shapes(
+    xy: Floats, tail: NDArray[Any], head: NDArray[Any]
+) -> tuple[Floats, NDArray[np.int64]]:
+    return np.hstack([xy[tail], xy[head]]).reshape(-1, 2), 2 * np.arange(len(tail) + 1)
+
+
+def select_shapes(
+    points: Floats, offsets: NDArray[np.int64], edges: NDArray[np.int64]
+) -> tuple[Floats, NDArray[np.int64]]:
+    counts = np.diff(offsets)[edges]
+    new_offsets = np.concatenate([[0], np.cumsum(counts)])
+    shift = np.repeat(offsets[edges] - new_offsets[:-1], counts)
+    return points[np.arange(new_offsets[-1]) + shift], new_offsets
 
 
 def build_street_map(
@@ -112,8 +176,8 @@ def build_street_map(
     _check_edges(name, ids, tail, head, seconds, metres)
     shapes = shapes or straight_shapes(xy, tail, head)
 
-    useful = _fastest_edges(len(ids), tail, head, seconds)
-    connected = _largest_connected_part(len(ids), tail[useful], head[useful])
+    useful = fastest_edges(len(ids), tail, head, seconds)
+    connected = largest_connected_part(len(ids), tail[useful], head[useful])
     if connected.sum() < 2:
         raise InputError(
             f"{name}: no two junctions can reach each other. "
@@ -133,9 +197,9 @@ def build_street_map(
         metres=metres[edges],
         shape_xy=shape_xy,
         shape_offsets=shape_offsets,
-        food_xy=_food_near(shape_xy, np.asarray(food_xy, float).reshape(-1, 2)),
+        food_xy=food_near(shape_xy, np.asarray(food_xy, float).reshape(-1, 2)),
         credit=credit,
-        dropped=_describe_dropped(connected, len(edges), len(useful), missing_nodes),
+        dropped=describe_dropped(connected, len(edges), len(useful), missing_nodes),
     )
 
 
@@ -143,12 +207,6 @@ def check_map_size(name: str, junctions: int, edges: int = 0) -> None:
     for count, most, what in ((junctions, MAX_JUNCTIONS, "nodes"), (edges, MAX_EDGES, "edges")):
         if count > most:
             raise InputError(f"{name} has over {most:,} {what}. Cut out a city.")
-
-
-def straight_shapes(
-    xy: Floats, tail: NDArray[Any], head: NDArray[Any]
-) -> tuple[Floats, NDArray[np.int64]]:
-    return np.hstack([xy[tail], xy[head]]).reshape(-1, 2), 2 * np.arange(len(tail) + 1)
 
 
 def _check_junctions(name: str, ids: NDArray[Any], xy: Floats) -> None:
@@ -187,57 +245,3 @@ def _check_edges(
                 f"{name}: the edge from {ids[tail[edge]]} to {ids[head[edge]]} has "
                 f"{values[edge]:g} {rule}."
             )
-
-
-def _fastest_edges(
-    junctions: int, tail: NDArray[np.int64], head: NDArray[np.int64], seconds: Floats
-) -> NDArray[np.int64]:
-    """The fastest edge for each pair of distinct junctions, sorted by tail, then head."""
-    pair = tail * junctions + head
-    order = np.lexsort((seconds, pair))
-    fastest = order[np.diff(pair[order], prepend=-1) != 0]
-    return fastest[tail[fastest] != head[fastest]]
-
-
-def _largest_connected_part(
-    junctions: int, tail: NDArray[np.int64], head: NDArray[np.int64]
-) -> NDArray[np.bool_]:
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = csr_array((np.ones(len(tail)), (tail, head)), shape=(junctions, junctions))
-    _, part = connected_components(links, connection="strong")
-    return np.asarray(part == np.bincount(part).argmax())
-
-
-def select_shapes(
-    points: Floats, offsets: NDArray[np.int64], edges: NDArray[np.int64]
-) -> tuple[Floats, NDArray[np.int64]]:
-    counts = np.diff(offsets)[edges]
-    new_offsets = np.concatenate([[0], np.cumsum(counts)])
-    shift = np.repeat(offsets[edges] - new_offsets[:-1], counts)
-    return points[np.arange(new_offsets[-1]) + shift], new_offsets
-
-
-def _food_near(street_points: Floats, food_xy: Floats) -> Floats:
-    food_xy = food_xy[np.isfinite(food_xy).all(axis=1)]
-    if len(food_xy) == 0:
-        return food_xy
-    from scipy.spatial import KDTree
-
-    distance, _ = KDTree(street_points, balanced_tree=False).query(food_xy)
-    return food_xy[distance <= MAX_FOOD_METRES_FROM_STREET]
-
-
-def _describe_dropped(
-    connected: NDArray[np.bool_], kept_edges: int, edges: int, missing_nodes: int
-) -> str:
-    parts = []
-    if not connected.all():
-        parts.append(
-            f"{(~connected).sum():,} of {len(connected):,} nodes and {edges - kept_edges:,} of "
-            f"{edges:,} directed road segments, outside the largest strongly connected part"
-        )
-    if missing_nodes:
-        parts.append(f"the stretches of road at {missing_nodes:,} node(s) missing from the file")
-    return f"Left out {', and '.join(parts)}." if parts else ""

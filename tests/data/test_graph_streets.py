@@ -21,7 +21,7 @@ def street(a=None, b=None, crs=None, **edge):
 @pytest.mark.parametrize(
     ("edge", "seconds"),
     [
-        ({"travel_time": "7", "length": 1000, "speed_kph": 36}, 7),
+        ({"travel_time": "70", "length": 1000, "speed_kph": 36}, 70),
         ({"length": 1000, "speed_kph": 36, "maxspeed": "72"}, 100),
         ({"length": 1000, "maxspeed": ["36", "108"], "highway": "motorway"}, 50),
         ({"length": 1000, "maxspeed": np.nan, "highway": "motorway"}, 36),
@@ -97,11 +97,11 @@ def test_graphml_gives_the_same_map_as_its_graph(tmp_path):
         (nx.Graph(), "no edges"),
         (street(length="far"), "from a to b has length='far'"),
         (street(travel_time=-1), "travel_time=-1"),
-        (street(speed_kph=0), "speed of 0"),
-        (street({"x": 0, "y": 0}), "node b needs two numbers"),
+        (street(speed_kph=0), "not a speed above 0"),
+        (street({"x": 0, "y": 0}), "node b has x=None"),
         (street({"lon": 0, "lat": 0}, {"lon": 40, "lat": 116}), "latitude 116"),
         (street({"x": 0, "y": 0}, {"x": 9, "y": 9}, geometry="road"), "not a LineString"),
-        (nx.Graph([(1, 2, {"length": 5}), (2, 3, {})]), "from 2 to 3 has no travel time"),
+        (nx.Graph([(1, 2, {"length": 50}), (2, 3, {})]), "from 2 to 3 .* gives no value"),
     ],
 )
 def test_a_bad_graph_is_refused(graph, message):

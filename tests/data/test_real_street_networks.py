@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from couriergym.data.street_maps import open_streets
-from couriergym.data.street_maps.osm import read_osm_segments
+from couriergym.data.street_maps.osm import read_osm_network
 from couriergym.data.street_maps.speed_limits import KMH_BY_ROAD_CLASS
 
 OSM_FILES = [
@@ -81,7 +81,9 @@ def test_travel_times_agree_with_networkx(shared_data, name):
     reference = graphml_reference(path) if name == MANHATTAN else osm_reference(path)
     streets = open_streets(path)
     ids = streets.junction_ids.tolist()
-    every_node = streets if name == MANHATTAN else read_osm_segments(path)
+    every_node = (
+        streets if name == MANHATTAN else read_osm_network(path).segments_for("motor", None)
+    )
     assert set(every_node.junction_ids) == max(nx.strongly_connected_components(reference), key=len)
     roads = csr_array((streets.seconds, (streets.tail, streets.head)))
     for start in np.random.default_rng(0).choice(len(ids), 4):
@@ -97,7 +99,7 @@ def test_travel_times_agree_with_networkx(shared_data, name):
     [("West-Oakland.osm.bz2", 111, 78, 0), ("campo-grande.osm.gz", 13252, 12939, 1168)],
 )
 def test_node_counts_are_the_known_ones(shared_data, name, nodes, connected, missing):
-    streets = read_osm_segments(shared_data / "street-networks" / name)
+    streets = read_osm_network(shared_data / "street-networks" / name).segments_for("motor", None)
     assert streets.num_junctions == connected
     assert f"{nodes - connected:,} of {nodes:,} nodes" in streets.dropped
     assert (f"{missing:,} node(s) missing" in streets.dropped) == (missing > 0)

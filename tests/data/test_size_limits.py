@@ -10,8 +10,7 @@ import pytest
 import xlsxwriter
 
 from couriergym.data import user_files
-from couriergym.data.street_maps import open_streets
-from couriergym.data.street_maps import osm as osm_streets
+from couriergym.data.street_maps import open_streets, osm_contents
 from couriergym.errors import InputError
 
 CAPPED_READER = """
@@ -107,7 +106,7 @@ def test_packed_files_are_measured_unpacked(tmp_path, monkeypatch):
 
 
 def test_osm_roads_are_counted_as_they_are_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(osm_streets, "MAX_ROAD_POINTS", 3)
+    monkeypatch.setattr(osm_contents, "MAX_ROAD_POINTS", 3)
     way = '<way id="1"><nd ref="1"/><nd ref="2"/><tag k="highway" v="primary"/></way>'
     (tmp_path / "map.osm").write_text(f'<osm version="0.6">{way * 2}</osm>')
     with pytest.raises(InputError, match="over 3 road points"):

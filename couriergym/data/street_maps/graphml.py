@@ -1,4 +1,4 @@
-"""Streams a GraphML file. For a whole city, networkx's reader takes ten seconds and a gigabyte."""
+"""Streams a GraphML file. networkx's reader takes over twice the time and thrice the memory."""
 
 from __future__ import annotations
 
@@ -22,17 +22,17 @@ _BYTES_AT_A_TIME = 1 << 12
 class PlainGraph:
     attributes: Attributes = field(default_factory=dict)
     nodes: dict[Hashable, Attributes] = field(default_factory=dict)
-    # An item for each directed edge.
+    # An item for each edge.
     tails: list[Hashable] = field(default_factory=list)
     heads: list[Hashable] = field(default_factory=list)
     edges: list[Attributes] = field(default_factory=list)
+    directed: list[bool] = field(default_factory=list)
 
     def add_edge(self, tail: Hashable, head: Hashable, data: Attributes, directed: bool) -> None:
         self.tails.append(tail)
         self.heads.append(head)
         self.edges.append(data)
-        if not directed:
-            self.add_edge(head, tail, data, True)
+        self.directed.append(directed)
 
 
 def read_graphml(path: Path) -> PlainGraph:

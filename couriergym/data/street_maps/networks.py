@@ -1,44 +1,150 @@
-"""Fills in what a user's graph or edge list leaves unsaid: lengths, times and positions."""
+"""A source's streets before any vehicle is chosen, and the map that each vehicle gets from them."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from couriergym.data.coordinates import great_circle_metres, laid_out, middle
-from couriergym.data.street_maps.speed_limits import limit_speed
+from couriergym.data.street_maps.contraction import contract
+from couriergym.data.street_maps.road_rules import Tags, way_kmh
+from couriergym.data.street_maps.speed_limits import stated_limits
 from couriergym.errors import InputError
 from couriergym.world.streets import (
+    USUAL_KMH,
     Floats,
+    LatLon,
     StreetMap,
     build_street_map,
-    project,
-    straight_shapes,
+    select_shapes,
     travel_seconds,
 )
 
-UNMEASURED_EDGE_METRES = 100.0
+Ints = NDArray[np.int64]
+Shapes = tuple[Floats, Ints]  # all edges' points, and where each edge's begin
+
+USERS = {"motor": "motor vehicles", "bicycle": "bicycles", "foot": "walkers"}
 
 
 @dataclass(frozen=True)
 class Network:
-    """Directed edges as the user gave them. NaN marks a time or length that was not given."""
+    """Edges as the source lists them. Their tags say which ways they run, and for whom."""
 
     name: str
     ids: NDArray[Any]
-    positions: Floats | None  # [N, 2] x and y
-    in_degrees: bool  # whether x and y are longitude and latitude
-    tail: NDArray[np.int64]
-    head: NDArray[np.int64]
-    seconds: Floats
+    xy: Floats
+    tail: Ints
+    head: Ints
     metres: Floats
-    kmh: Floats
-    shapes: tuple[Floats, NDArray[np.int64]] | None = None  # in the same units as `positions`
+    seconds: Floats  # NaN where the source gives neither a time nor a speed
+    tags: Sequence[Tags]  # the distinct sets of them
+    tags_of: Ints  # each edge's index into `tags`
+    origin: LatLon | None = None
+    crs: str = ""
+    invented_positions: bool = False
+    shapes: Shapes | None = None
+    in_segments: bool = False  # whether nodes that offer no choice are only bends
+    food_xy: Floats = field(default_factory=lambda: np.zeros((0, 2)))
+    missing_nodes: int = 0
     credit: str = ""
+    notes: Sequence[str] = ()
+
+    def usual_map(self, max_speed_kmh: float | None) -> StreetMap:
+        """The motor roads, or if there are none, whichever kind has the most edges."""
+        if self.open_edges("motor").any():
+            return replace(self.map_for("motor", max_speed_kmh), source=self.map_for)
+        roads = max(("bicycle", "foot"), key=lambda roads: self.open_edges(roads).sum())
+        kmh = min(USUAL_KMH[roads] or np.inf, max_speed_kmh or np.inf)
+        streets = self.map_for(roads, kmh)
+        note = f"{self.name} has no motor roads, so it is for {USERS[roads]}, at {kmh:g} km/h."
+        return replace(
+            streets,
+            assumed=(note, *streets.assumed),
+            max_speed_kmh=max_speed_kmh,
+            source=self.map_for,
+        )
+
+    def open_edges(self, roads: str) -> NDArray[np.bool_]:
+        return np.asarray(self._kmh(roads)[:, :2].max(axis=1)[self.tags_of] > 0)
+
+    def map_for(self, roads: str, max_speed_kmh: float | None) -> StreetMap:
+        streets = self.segments_for(roads, max_speed_kmh)
+        return replace(
+            contract(streets) if self.in_segments else streets,
+            assumed=(*self.notes, *self._notes_on(roads)),
+            invented_positions=self.invented_positions,
+            crs=self.crs,
+            roads=roads,
+            max_speed_kmh=max_speed_kmh,
+        )
+
+    def segments_for(self, roads: str, max_speed_kmh: float | None) -> StreetMap:
+        """The map with every node as a junction."""
+        kmh = self._kmh(roads)
+        backwards, edges = np.nonzero((kmh[:, :2] > 0)[self.tags_of].T)
+        if len(edges) == 0:
+            raise InputError(f"{self.name} has no roads that are open to {USERS[roads]}.")
+        ends, metres, tags = (
+            np.stack([self.tail, self.head]),
+            self.metres[edges],
+            self.tags_of[edges],
+        )
+        tail, head = ends[backwards, edges], ends[1 - backwards, edges]
+        seconds = self.seconds[edges]
+        seconds = np.where(
+            np.isnan(seconds), travel_seconds(metres, kmh[tags, 2 + backwards]), seconds
+        )
+        ceiling = np.minimum(kmh[tags, backwards], max_speed_kmh or np.inf)
+        used = np.bincount(np.append(tail, head), minlength=len(self.ids)) > 0
+        new_index = np.cumsum(used) - 1
+        return build_street_map(
+            self.name,
+            junction_ids=self.ids[used],
+            xy=self.xy[used],
+            tail=new_index[tail],
+            head=new_index[head],
+            seconds=np.maximum(seconds, travel_seconds(metres, ceiling)),
+            metres=metres,
+            shapes=self.shapes and _directed_shapes(self.shapes, edges, backwards == 1),
+            origin=self.origin,
+            food_xy=self.food_xy,
+            credit=self.credit,
+            missing_nodes=self.missing_nodes,
+        )
+
+    def _kmh(self, roads: str) -> Floats:
+        return np.array([way_kmh(tags, roads) for tags in self.tags]).reshape(-1, 4)
+
+    def _notes_on(self, roads: str) -> list[str]:
+        is_open, notes = self.open_edges(roads), []
+        if not is_open.all():
+            notes.append(
+                f"{self.name}: {(~is_open).sum():,} of {len(is_open):,} road segments are closed "
+                f"to {USERS[roads]}."
+            )
+        has_limit = np.array(
+            [
+                any(key.startswith("maxspeed") and stated_limits(value) for key, value in tags)
+                for tags in self.tags
+            ]
+        )
+        unstated = is_open & np.isnan(self.seconds) & ~has_limit[self.tags_of]
+        if roads == "motor" and unstated.any():
+            notes.append(
+                f"{self.name}: {unstated.sum():,} of {is_open.sum():,} road segments give no "
+                "speed, and take the usual one of their class, or 30 km/h."
+            )
+        return notes
+
+
+def _directed_shapes(shapes: Shapes, edges: Ints, backwards: NDArray[np.bool_]) -> Shapes:
+    points, offsets = select_shapes(*shapes, edges)
+    counts, forwards = np.diff(offsets), np.arange(len(points))
+    mirrored = np.repeat(offsets[:-1] + offsets[1:] - 1, counts) - forwards
+    return points[np.where(np.repeat(backwards, counts), mirrored, forwards)], offsets
 
 
 def id_array(ids: Sequence[Hashable]) -> NDArray[Any]:
@@ -50,69 +156,3 @@ def id_array(ids: Sequence[Hashable]) -> NDArray[Any]:
         return np.fromiter(ids, object, len(ids))
     same = numbers.astype(str).tolist() == spelled and len(set(spelled)) == len(spelled)
     return numbers if same else np.fromiter(ids, object, len(ids))
-
-
-def streets_from_network(network: Network, max_speed_kmh: float | None) -> StreetMap:
-    if network.positions is None:
-        xy, shapes, origin = np.zeros((len(network.ids), 2)), None, None
-        metres = _lengths_without_positions(network)
-    else:
-        xy, origin = network.positions, None
-        points, offsets = network.shapes or straight_shapes(xy, network.tail, network.head)
-        drawn_metres = _shape_lengths(points, offsets, network.in_degrees)
-        metres = np.where(np.isnan(network.metres), drawn_metres, network.metres)
-        if network.in_degrees:
-            _check_degrees(network.name, network.ids, xy)
-            origin = middle(xy)
-            xy, points = (project(part[:, 1], part[:, 0], origin) for part in (xy, points))
-        shapes = points, offsets
-
-    given = ~np.isnan(network.seconds)
-    seconds = np.where(given, network.seconds, travel_seconds(metres, network.kmh))
-    streets = build_street_map(
-        network.name,
-        junction_ids=network.ids,
-        xy=xy,
-        tail=network.tail,
-        head=network.head,
-        seconds=limit_speed(seconds, metres, max_speed_kmh),
-        metres=metres,
-        shapes=shapes,
-        origin=origin,
-        credit=network.credit,
-    )
-    return laid_out(streets) if network.positions is None else streets
-
-
-def _check_degrees(name: str, ids: NDArray[Any], lon_lat: Floats) -> None:
-    off_earth = (np.abs(lon_lat) > (180, 90)).any(axis=1)
-    if off_earth.any():
-        node = off_earth.argmax()
-        raise InputError(
-            f"{name}: node {ids[node]} is at longitude {lon_lat[node, 0]:g}, latitude "
-            f"{lon_lat[node, 1]:g}. Longitudes run from -180 to 180 and latitudes from -90 to 90."
-        )
-
-
-def _shape_lengths(points: Floats, offsets: NDArray[np.int64], in_degrees: bool) -> Floats:
-    if in_degrees:
-        steps = great_circle_metres(points[:-1], points[1:])
-    else:
-        steps = np.linalg.norm(points[1:] - points[:-1], axis=1)
-    steps[offsets[1:-1] - 1] = 0  # from the end of one edge to the start of the next
-    return np.add.reduceat(steps, offsets[:-1])
-
-
-def _lengths_without_positions(network: Network) -> Floats:
-    from_time = network.seconds / travel_seconds(1, network.kmh)
-    metres = np.where(np.isnan(network.metres), from_time, network.metres)
-    unknown = np.isnan(metres)
-    if unknown.all():
-        return np.full(len(metres), UNMEASURED_EDGE_METRES)
-    if unknown.any():
-        tail, head = network.tail[unknown.argmax()], network.head[unknown.argmax()]
-        raise InputError(
-            f"{network.name}: the edge from {network.ids[tail]} to {network.ids[head]} has no "
-            "travel time or length, and there are no coordinates to measure it by."
-        )
-    return metres

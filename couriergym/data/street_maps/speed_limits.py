@@ -7,9 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from couriergym.world.streets import Floats, travel_seconds
-
-# These classes are the ones read from OSM files.
+# These classes are the ones that motor vehicles get from OSM files.
 KMH_BY_ROAD_CLASS = {
     "motorway": 100.0,
     "motorway_link": 60.0,
@@ -55,11 +53,14 @@ def road_kmh(maxspeed: str, road_class: str) -> float:
     Either tag may hold several values, as in "50;30" or OSMnx's "['25 mph', '30 mph']"; they are
     averaged.
     """
-    parts = [part.strip(" []'\"") for part in re.split(r"[;|]|, ", maxspeed.lower())]
-    limits = [kmh for kmh in map(_limit, parts) if PLAUSIBLE_KMH[0] <= kmh <= PLAUSIBLE_KMH[1]]
     classes = re.findall(r"[a-z_]+", road_class.lower())
     usual = [KMH_BY_ROAD_CLASS[name] for name in classes if name in KMH_BY_ROAD_CLASS]
-    return float(np.mean(limits or usual or [DEFAULT_KMH]))
+    return float(np.mean(stated_limits(maxspeed) or usual or [DEFAULT_KMH]))
+
+
+def stated_limits(maxspeed: str) -> list[float]:
+    parts = [part.strip(" []'\"") for part in re.split(r"[;|]|, ", maxspeed.lower())]
+    return [kmh for kmh in map(_limit, parts) if PLAUSIBLE_KMH[0] <= kmh <= PLAUSIBLE_KMH[1]]
 
 
 def _limit(value: str) -> float:
@@ -70,9 +71,3 @@ def _limit(value: str) -> float:
         return KMH_BY_ZONE.get(value) or KMH_BY_ZONE.get(found["zone"], 0)
     unit = found["unit"] or ("mph" if found["country"] in MPH_COUNTRIES else "")
     return float(found["number"].replace(",", ".")) * KMH_PER_UNIT.get(unit, 1)
-
-
-def limit_speed(seconds: Floats, metres: Floats, max_speed_kmh: float | None) -> Floats:
-    if max_speed_kmh is None:
-        return seconds
-    return np.maximum(seconds, travel_seconds(metres, max_speed_kmh))

@@ -73,7 +73,7 @@ def _fill_by_search(graph: Graph, junctions: Array, table: Array) -> None:
     for row in range(len(junctions)):
         for junction in junctions:
             graph.visits[junction].wanted_in = row + 1
-        search(graph, row + 1, junctions[row], len(junctions), np.int64(NOBODY), np.int64(FAR))
+        search(graph, row + 1, junctions[row], len(junctions), NOBODY, FAR)
         for column in range(len(junctions)):
             table[row, column] = graph.visits[junctions[column]].cost
 

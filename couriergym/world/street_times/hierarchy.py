@@ -80,10 +80,10 @@ def _find_shortcuts(graph: Graph, junction: int, shortcuts: Array, counts: Array
         first = graph.arcs[back]
         removed_edges += first.edges
         counts[0].searches += 1
-        number, source = counts[0].searches, np.int64(first.junction)
+        number, source = counts[0].searches, first.junction
         for out in range(leaving.first, leaving.first + leaving.count):
             graph.visits[graph.arcs[out].junction].wanted_in = number
-        search(graph, number, source, np.int64(leaving.count), junction, first.cost + longest)
+        search(graph, number, source, leaving.count, junction, first.cost + longest)
         for out in range(leaving.first, leaving.first + leaving.count):
             second = graph.arcs[out]
             if found_cost(graph, number, second.junction) > first.cost + second.cost:

@@ -50,7 +50,7 @@ def _walk(graph: Graph, request: Array, backwards: Array) -> int:
     """List a path's edges from its end. Returns how many there are."""
     number, origin, here = request[0], request[1], request[2]
     graph.visits[here].wanted_in = number
-    search(graph, number, origin, np.int64(1), np.int64(NOBODY), np.int64(FAR))
+    search(graph, number, origin, 1, NOBODY, FAR)
     count = 0
     while here != origin:
         previous = graph.visits[here].previous
