@@ -22,6 +22,7 @@ from couriergym.world.streets import (
 
 # The median of the edges' lengths over those on the drawing: what can be, and what proves a unit.
 POSSIBLE_DETOUR, USUAL_DETOUR = (0.8, 2.5), (0.95, 1.25)
+POSSIBLE_KMH = (1.0, 600.0)  # of length over time; minutes read as seconds give more
 FEWEST_EDGES_TO_PROVE = 5
 SHORTEST_MEDIAN_METRES = 10.0  # lengths with a lower median are more likely km or miles
 _HOW_TO_NAME = {
@@ -148,7 +149,7 @@ class Quantities:
             metres = np.where(np.isnan(metres), self.drawn, metres)
         timed = seconds > 0
         kmh = _median(travel_seconds(metres[timed], 1) / seconds[timed])
-        if not _within(kmh, PLAUSIBLE_KMH, if_unknown=True):
+        if not _within(kmh, POSSIBLE_KMH, if_unknown=True):
             column = next(column for column in columns if column in self.table)
             quantity = "length" if column == "bare_length" else "time"
             raise self._unknown_unit(quantity, column, f"the median speed would be {kmh:,.3g} km/h")
