@@ -12,4 +12,4 @@ def column_positions(names: Iterable[str], first: int = 0) -> Any:
     name fails when it compiles.
     """
     names = list(names)
-    return collections.namedtuple("Positions", names)(*range(first, first + len(names)))  # type: ignore[call-arg]
+    return collections.namedtuple("Positions", names)(*range(first, first + len(names)))

@@ -330,3 +330,35 @@ def test_watching_and_exporting_play_the_same_episode(tmp_path):
     rows = couriergym.export("optimal", ID, settings, episodes=1)
     assert rows["rewards"].sum() == pytest.approx(watched["optimal"]["return"])
     assert rows["elapsed"].sum() <= 5 and rows["terminated"][-1]
+
+
+def test_reseeding_a_log_forgets_the_offers_to_come(tmp_path):
+    def future(later_offers, seed=None):
+        settings = small_market(tmp_path, offers=OFFERS + later_offers) | {"period": "later"}
+        env = gym.make(ID, **settings)
+        seen, over = [env.reset(seed=0)[0][0]], False
+        if seed is not None:
+            env.reseed(seed)
+        while not over:
+            observation, _, over, *_ = env.step(DECLINE)
+            seen.append(observation[0])
+        assert env.reset()[0][0] == 0.5  # the next episode is the log's again
+        return tuple(round(float(rate), 2) for rate in seen[:-1])
+
+    cheap, dear = "d,2024-03-16 15:00,4\n", "d,2024-03-16 10:00,800\n"
+    assert (future(cheap), future(dear)) == ((0.5, 0.01), (0.5, 2))
+    drawn = [future(cheap, seed) for seed in range(8)]
+    assert drawn == [future(dear, seed) for seed in range(8)]
+    assert set(drawn) == {(0.5,), (0.5, 0.7)}  # what the earlier orders got after their first hour
+
+
+def test_a_frame_is_the_same_whatever_shipments_follow(tmp_path):
+    def frame(last_lane):
+        rows = [f"{n},34,-118,41,-87,2024-03-01 08:00,2024-03-01 18:00,500,no" for n in "efg"]
+        last = f"z,{last_lane},2024-03-20 08:00,2024-03-20 18:00,400,no"
+        settings = small_market(tmp_path, ORDERS + "\n".join([*rows, last]))
+        env = gym.make(ID, **settings | {"period": "later"}, render_mode="rgb_array")
+        env.reset(seed=0)
+        return env.render()
+
+    np.testing.assert_equal(frame("35,-100,36,-99"), frame("10,-60,50,-130"))

@@ -12,7 +12,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
 
-from couriergym import InputError, compare, load_policy
+from couriergym import InputError, compare, load_policy, make_task
 from couriergym.envs.sb3 import NativeVecEnv
 
 
@@ -108,3 +108,10 @@ def test_a_joint_mask_suits_maskable_ppo():
     model = MaskablePPO("MlpPolicy", env, n_steps=8, batch_size=16, n_epochs=1).learn(16)
     assert not env.env_method("scores")[0]["forbidden_actions"]
     assert not compare([model], "GridFleet-v0", episodes=2).summary[0]["forbidden_actions"]
+
+
+def test_a_task_that_is_not_discrete_is_sent_to_make_vec_env():
+    task = make_task("Grid-v0")
+    task.is_discrete = False
+    with pytest.raises(InputError, match="make_vec_env"):
+        NativeVecEnv(task)

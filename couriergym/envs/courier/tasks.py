@@ -61,8 +61,8 @@ class CourierTask(Task):
     def reward_scale(self) -> float:
         if self.functions.reward is not None:
             return self._trial.largest_reward or 1.0
-        tables = (vars(each.rewards) | {"forbidden": each.lost_penalty} for each in self.problems)
-        return max(abs(reward) for earnable in tables for reward in earnable.values()) or 1.0
+        earnable = (vars(each.rewards) | {"forbidden": each.lost_penalty} for each in self.problems)
+        return max(abs(reward) for named in earnable for reward in named.values()) or 1.0
 
     @property
     def autopilot(self) -> bool:

@@ -74,9 +74,9 @@ def _backdrop(ground: Ground, size: int) -> Image.Image:
     has_tiles = 0 < cells <= size // _SMALLEST_TILE
     shares = ground.restaurants.weights / ground.restaurants.weights.max()
     shown = shares >= (0.02 if cells else 1e-9)  # on a grid, nearly every cell has a trace
-    tints = [(ground.customers, style.HOMES)]
+    tints = [(ground.customers, style.CUSTOMER_TINT)]
     if shown.sum() > _MOST_RESTAURANTS:
-        tints.append((ground.restaurants, style.KITCHENS))
+        tints.append((ground.restaurants, style.RESTAURANT_TINT))
         shown[:] = False
 
     colours = np.array(style.LAND, float)

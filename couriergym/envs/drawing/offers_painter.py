@@ -27,7 +27,7 @@ class OffersPainter(Painter):
     ticks_per_frame = 0.5
     legend = (
         style.COURIERS[CourierStatus.OFFERED]._replace(label="origin of the order in hand"),
-        style.DOOR._replace(label="its destination"),
+        style.CUSTOMER._replace(label="its destination"),
         style.REFUSED._replace(label="the last order fell back"),
         style.RESTAURANT._replace(label="earlier origins"),
         style.DEMAND._replace(label="earlier destinations"),

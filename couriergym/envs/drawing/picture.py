@@ -48,7 +48,7 @@ def _draw_marks(canvas: Canvas, scene: Scene, radius: float) -> None:
     small = radius * (0.55 if len(scene.couriers) > _CROWD else 0.7)
     ends = np.array([trip[-1] for trip in scene.refused]).reshape(-1, 2)
     canvas.marks(ends, style.REFUSED, radius)
-    canvas.marks(scene.doors, style.DOOR, small)
+    canvas.marks(scene.doors, style.CUSTOMER, small)
     canvas.marks(scene.pick_ups, style.PICK_UP, small)
     points = np.concatenate([scene.couriers, scene.waiting])
     points = _fanned_out(points, 1.5 * radius * canvas.units_per_pixel)

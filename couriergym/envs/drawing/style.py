@@ -14,10 +14,10 @@ Colour = tuple[int, int, int]
 
 WHITE, LAND, INK, GREY = (255, 255, 255), (244, 244, 240), (32, 36, 44), (104, 112, 124)
 STREET, MAIN_STREET = (200, 204, 204), (164, 168, 172)
-HOMES, KITCHENS = (184, 224, 212), (240, 196, 104)
+CUSTOMER_TINT, RESTAURANT_TINT = (184, 224, 212), (240, 196, 104)
 # From Okabe and Ito's and Paul Tol's palettes for colour-blind readers.
 BLUE, VERMILION, PURPLE = (0, 104, 176), (212, 84, 0), (136, 32, 112)
-INKS = (INK, GREY, BLUE, VERMILION, PURPLE, KITCHENS)
+INKS = (INK, GREY, BLUE, VERMILION, PURPLE, RESTAURANT_TINT)
 
 _SMOOTHING = 4
 _TURNS = np.linspace(0, 2 * np.pi, 40)
@@ -52,11 +52,11 @@ COURIERS = {
 }
 WAITING = Mark("waiting order", "w", "square", INK)
 PICK_UP = Mark("pick-up", "p", "square", VERMILION, hollow=True)
-DOOR = Mark("customer", "c", "house", BLUE, hollow=True)
+CUSTOMER = Mark("customer", "c", "house", BLUE, hollow=True)
 REFUSED = Mark("refused", "x", "cross", PURPLE)
-RESTAURANT = Mark("restaurants", "+", "disc", KITCHENS)
-DEMAND = Mark("demand", ".", "square", HOMES)
-LEGEND = (*COURIERS.values(), WAITING, PICK_UP, DOOR, REFUSED, RESTAURANT, DEMAND)
+RESTAURANT = Mark("restaurants", "+", "disc", RESTAURANT_TINT)
+DEMAND = Mark("demand", ".", "square", CUSTOMER_TINT)
+LEGEND = (*COURIERS.values(), WAITING, PICK_UP, CUSTOMER, REFUSED, RESTAURANT, DEMAND)
 
 
 def blend(colour: Colour, other: Colour, share: float) -> Colour:

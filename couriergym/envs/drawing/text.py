@@ -6,7 +6,7 @@ from couriergym.envs.drawing import style
 from couriergym.envs.drawing.scene import Ground, Scene
 
 _MOST_CELLS = 40
-_MARKS = (*style.COURIERS.values(), style.WAITING, style.PICK_UP, style.DOOR, style.RESTAURANT)
+_MARKS = (*style.COURIERS.values(), style.WAITING, style.PICK_UP, style.CUSTOMER, style.RESTAURANT)
 
 
 def draw_text(ground: Ground, scene: Scene, legend: tuple[style.Mark, ...] | None = None) -> str:
@@ -14,7 +14,7 @@ def draw_text(ground: Ground, scene: Scene, legend: tuple[style.Mark, ...] | Non
     xy, weights = ground.restaurants
     layers = [  # later ones cover earlier ones
         (style.RESTAURANT, xy[weights >= weights.max() / 4]),
-        (style.DOOR, scene.doors),
+        (style.CUSTOMER, scene.doors),
         (style.WAITING, scene.waiting),
         (style.PICK_UP, scene.pick_ups),
         *((mark, scene.couriers[scene.statuses == key]) for key, mark in style.COURIERS.items()),

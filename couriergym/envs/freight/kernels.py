@@ -60,7 +60,7 @@ def _draw_offers(market: ShipmentArrays, broker: Record, offers: Array, kept: in
     scale = market.fallback[broker.order] / history.fallback[lender]
     for index in range(history.starts[lender], history.starts[lender + 1]):
         lent = history.offers[index]
-        if lent.at >= after and broker.count < len(offers):
+        if (lent.at > after or not kept) and broker.count < len(offers):
             offers[broker.count].at, offers[broker.count].rate = lent.at, lent.rate * scale
             broker.count += 1
 
