@@ -49,6 +49,7 @@ def open_district(city: Any = None, places: PathLike | None = None) -> District:
         raise InputError("your own district needs both city, a street map, and places, a table")
     streets = open_streets(city, KMH)
     table = read_table(places, PLACE_COLUMNS, max_rows=MAX_PLACES)
+    table.require("sales", "population")
     sales, population = (
         np.nan_to_num(table.numbers(column, 0, allow_blank=True))
         for column in ("sales", "population")

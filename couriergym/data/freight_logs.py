@@ -1,19 +1,19 @@
 """Reads a broker's folder: orders.csv, offers.csv and, if it is there, places.csv."""
 
-import dataclasses
-import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from couriergym.data.days.folders import find_table
 from couriergym.data.files import PathLike
-from couriergym.data.tables.files import find_table
 from couriergym.data.tables.headings import EXTRA
 from couriergym.data.tables.numbers import are_numbers
-from couriergym.data.tables.table import Table, open_table, read_table
+from couriergym.data.tables.table import Table, read_table
 from couriergym.data.tables.timeline import Timeline, TimeOptions, read_timeline
+from couriergym.data.tables.untidy import read_usable_rows, without_copies
 from couriergym.errors import InputError, check_choice
 from couriergym.paths import user_path
 from couriergym.world.compiled import Array
@@ -38,19 +38,38 @@ ORDER_COLUMNS = _ID | {
     "hazardous": ["hazmat"],
 }
 OFFER_COLUMNS = _ID | {"offered_at": ["created_at", "offer_time"], "rate": ["price", "rate_usd"]}
-_FLAGS = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], True)
-_FLAGS |= dict.fromkeys(["", "0", "0.0", "false", "f", "no", "n"], False)
+_NEEDED = [f"{end}_{axis}" for end in ("origin", "destination") for axis in _AXES]
+_NEEDED += ["placed_at", "deadline", "fallback_rate"]
+_LOOKALIKES = {"refrigerated": "refrig|reefer", "hazardous": r"\bhaz", "closed_at": "closed|booked"}
 
 
-def read_market(folder: PathLike, columns: Mapping[str, str], options: TimeOptions) -> Market:
+def read_market(
+    folder: PathLike,
+    columns: Mapping[str, str],
+    options: TimeOptions,
+    skip_bad_rows: bool | None = None,
+) -> Market:
     """`columns` maps our names to the files' headings."""
-    folder = user_path(folder)
+    folder, tables = user_path(folder), []
     for name in columns:
         check_choice("column", name, ORDER_COLUMNS | OFFER_COLUMNS)
-    table = open_table(folder, "orders", ORDER_COLUMNS, columns)
-    offers = open_table(folder, "offers", OFFER_COLUMNS, columns)
-    table.require("order_id")
-    orders, timeline = _orders(table, ["deadline", "closed_at"], options)
+    for stem, known in {"orders": ORDER_COLUMNS, "offers": OFFER_COLUMNS}.items():
+        if (path := find_table(folder, stem)) is None:
+            raise InputError(f"{folder} has no {stem}.csv, .tsv, .xlsx or .parquet.")
+        own = {name: heading for name, heading in columns.items() if name in known}
+        table = read_table(path, known, own, skip_bad_rows=skip_bad_rows)
+        tables.append(without_copies(table, "order_id" if stem == "orders" else ""))
+    lacking = tables[0].lacking("order_id", *_NEEDED), tables[1].lacking(*OFFER_COLUMNS)
+    if any(lacking):
+        raise InputError(" ".join(lacking).strip())
+    tables[0].refuse_lookalikes(_LOOKALIKES)
+    return read_usable_rows(partial(_market, options), *tables, skip=skip_bad_rows)
+
+
+def _market(options: TimeOptions, table: Table, offers: Table) -> Market:
+    stages = ["placed_at", "deadline", "closed_at"]
+    timeline = read_timeline(options, (table, stages), (offers, ["offered_at"]))
+    orders = _orders(table, timeline)
     table.refuse("order_id", pd.Index(orders.ids).duplicated(), "is there twice")
     if len(orders) < 2:
         raise InputError(f"{table.path} needs at least 2 orders: an earlier and a later one.")
@@ -63,15 +82,13 @@ def read_market(folder: PathLike, columns: Mapping[str, str], options: TimeOptio
     offers.refuse("order_id", owner < 0, f"is not in {table.path.name}")
     crowded = np.bincount(owner)[owner] > MAX_OFFERS_PER_ORDER
     offers.refuse("order_id", crowded, f"has over {MAX_OFFERS_PER_ORDER:,} offers")
-    rate, after = _amounts(offers, "rate"), _offer_times(offers, timeline, options)
-    after -= placed_at[owner]
+    rate, after = _amounts(offers, "rate"), timeline.seconds["offered_at"] - placed_at[owner]
     offers.refuse("offered_at", after < 0, "is before its order is placed")
     late = after > open_for[owner]
 
-    notes = timeline.notes + offers.rows_note(late, "came after their order closed: not used")
-    if unused := [*table.unused_headings, *offers.unused_headings]:
-        notes.append(f"Headings not recognised, so not used: {', '.join(unused)}.")
-    notes += table.rows_note(open_for < window, "were closed early")
+    offers.note(late, "came after their order closed: not used")
+    table.note(open_for < window, "were closed early")
+    notes = table.report() + offers.report()
     by_time = np.argsort(placed_at, kind="stable")
     at, owner = after / window[owner], by_time.argsort()[owner]
     kept = np.lexsort((at, owner))
@@ -81,52 +98,35 @@ def read_market(folder: PathLike, columns: Mapping[str, str], options: TimeOptio
     cut = int(len(every) * (1 - LATER_SHARE))
     notes.append(f"The first {cut:,} shipments are to learn from, the rest to score on.")
     earlier, later = Period(every.between(0, cut)), Period(every.between(cut, len(every)))
-    return Market(earlier, later, _places(folder, notes), tuple(notes))
+    return Market(earlier, later, _places(table.path.parent, notes), tuple(notes))
 
 
 def read_orders(path: PathLike, columns: Mapping[str, str], options: TimeOptions) -> Orders:
     """New orders, in the file's order."""
     renames = {n: h for n, h in columns.items() if n in ORDER_COLUMNS and n != "closed_at"}
     table = read_table(path, ORDER_COLUMNS, renames)
-    return _orders(table, ["deadline"], options)[0]
+    table.require(*_NEEDED)
+    return _orders(table, read_timeline(options, (table, ["placed_at", "deadline"])))
 
 
-def _orders(table: Table, stages: Sequence[str], options: TimeOptions) -> tuple[Orders, Timeline]:
-    table.require("placed_at", "deadline")
-    timeline = read_timeline(table, stages, None, options)
-    placed_at, midnight = timeline.seconds["placed_at"], _midnight(table, timeline)
+def _orders(table: Table, timeline: Timeline) -> Orders:
+    if timeline.kind != "timestamp":
+        heading = table.headings["placed_at"]
+        raise InputError(f"{table.path}: '{heading}' needs dates, as in 2024-07-29 17:30.")
+    placed_at = timeline.seconds["placed_at"]
     hours = (timeline.seconds.get("deadline", np.nan) - placed_at) / HOUR
     table.refuse("deadline", ~(hours > 0), "is not a time after the order is placed")
     numbered = np.arange(1, len(table) + 1).astype(str).astype(object)
-    stamps = pd.Timestamp(midnight) + pd.to_timedelta(placed_at, unit="s")
-    orders = Orders(
+    return Orders(
         table.ids("order_id") if "order_id" in table else numbered,
         _points(table, "origin_"),
         _points(table, "destination_"),
-        (stamps.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"),
+        placed_at + timeline.utc_offsets,
         hours,
-        _flags(table, "refrigerated"),
-        _flags(table, "hazardous"),
+        table.flags("refrigerated"),
+        table.flags("hazardous"),
         _amounts(table, "fallback_rate"),
     )
-    return orders, timeline
-
-
-def _midnight(table: Table, timeline: Timeline) -> datetime.datetime:
-    if not isinstance(timeline.start, datetime.datetime):
-        heading = table.headings["placed_at"]
-        raise InputError(f"{table.path}: '{heading}' needs dates, as in 2024-07-29 17:30.")
-    return timeline.start
-
-
-def _offer_times(offers: Table, orders: Timeline, options: TimeOptions) -> Array:
-    """Seconds on the orders' timeline."""
-    timed = offers.with_alias("placed_at", "offered_at")  # a timeline hangs on `placed_at`
-    own = read_timeline(timed, [], None, dataclasses.replace(options, day_first=orders.day_first))
-    ours, theirs = pd.Timestamp(_midnight(timed, own)), pd.Timestamp(orders.start)
-    if (ours.tzinfo is None) != (theirs.tzinfo is None):
-        raise InputError(f"Only one of {offers.path} and its orders has zones. Give time_zone.")
-    return own.seconds["placed_at"] + (ours - theirs).total_seconds()
 
 
 def _points(table: Table, prefix: str) -> Array:
@@ -135,18 +135,9 @@ def _points(table: Table, prefix: str) -> Array:
 
 
 def _amounts(table: Table, column: str) -> Array:
-    table.require(column)
     amounts = table.money(column)
     table.refuse(column, ~(amounts > 0), "is not an amount above 0")
     return amounts
-
-
-def _flags(table: Table, column: str) -> Array:
-    if column not in table:
-        return np.zeros(len(table), bool)
-    flags = pd.Series(table.text(column, allow_blank=True)).str.lower().map(_FLAGS)
-    table.refuse(column, flags.isna().to_numpy(), "is not yes or no, true or false, 1 or 0")
-    return flags.to_numpy(bool)
 
 
 def _places(folder: Path, notes: list[str]) -> Places | None:

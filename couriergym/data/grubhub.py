@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from couriergym.data.new_files import write_new_files
-from couriergym.data.user_files import read_utf8
+from couriergym.data.user_files import read_text
 from couriergym.errors import InputError
 from couriergym.world.day import (
     MAX_CAPACITY,
@@ -44,7 +44,7 @@ class _PublishedFile:
     """The format is fixed, so this spares a replay the time that `read_table` takes to look."""
 
     def __init__(self, path: Path) -> None:
-        lines = read_utf8(path, MAX_LINES).decode().splitlines()
+        lines = read_text(path, MAX_LINES)[0].splitlines()
         rows = {number: line.split("\t") for number, line in enumerate(lines, 1) if line.strip()}
         if len(rows) < 2:
             raise InputError(f"{path} needs a header and at least one row.")

@@ -7,7 +7,7 @@ import json
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,57 +25,30 @@ from couriergym.world.streets import Floats, unproject
 
 VERSION = 1
 TERMS_FILE = "terms.json"
-AXES = {"lat": ("lat", "latitude"), "lon": ("lon", "lng", "long", "longitude"), "x": "x", "y": "y"}
-
-
-def _place_columns(*owners: str) -> dict[str, list[str]]:
-    return {
-        f"{owners[0]}_{axis}": [f"{owner}_{ending}" for owner in owners for ending in endings]
-        for axis, endings in AXES.items()
-    }
-
-
-# Our names, each with other headings that mean the same.
-ORDER_COLUMNS = {
-    "order_id": ["order", "order_number", "id"],
-    "date": ["order_date"],
-    "placed_at": ["placed", "placement_time", "ordered_at", "order_time", "created_at"],
-    "ready_at": ["ready", "ready_time", "food_ready_at"],
-    "prep_minutes": ["preparation_minutes"],
-    "promised_at": ["promised", "promised_time", "due_at"],
-    "restaurant_id": ["restaurant", "store_id", "merchant_id", "vendor_id"],
-    **_place_columns("restaurant", "pickup", "store", "merchant"),
-    **_place_columns("customer", "dropoff", "delivery"),
-    "tip": ["tips", "tip_amount"],
-    "address": ["customer_address", "delivery_address", "dropoff_address", "address_line_1"],
-    "unit": ["address_line_2", "apartment", "flat", "multi_family_unit"],
-    "arrived_at_customer": ["arrival_at_customer", "arrived_at_dropoff"],
-    "left_customer_at": ["left_customer", "left_dropoff_at"],
-    "hand_over_minutes": [],
-}
-SHIFT_COLUMNS = {
-    "courier_id": ["courier", "driver_id", "rider_id", "id"],
-    "shift_date": ["date"],
-    "on_at": ["on_time", "shift_start", "start_time"],
-    "off_at": ["off_time", "shift_end", "end_time"],
-    **_place_columns("start", "courier", ""),
-}
 OUTCOME_TIMES = ("assigned_at", "arrived_at", "picked_up_at", "delivered_at")
 
 MAX_TERMS_BYTES = 1 << 20
 
 
-def read_terms(folder: Path) -> tuple[Terms, str | None]:
-    """The terms saved with a log and the unit of its plain numbers, or the defaults."""
+class SavedTerms(NamedTuple):
+    terms: Terms
+    time_unit: str | None = None  # of the log's plain numbers
+    is_ours: bool = False  # `write_order_log` wrote it
+    is_log: bool = True  # as `Day.is_log`
+
+
+def read_terms(folder: Path) -> SavedTerms:
+    """What was saved with a log, or the defaults."""
     path = folder / TERMS_FILE
     if not path.exists():
-        return Terms(), None
+        return SavedTerms(Terms())
     file_size(path, MAX_TERMS_BYTES)
     try:
         saved = json.loads(path.read_bytes())
         if saved["version"] != VERSION:
             raise ValueError(f"its version is {saved['version']!r}, not {VERSION}")
-        return Terms(**saved["terms"]), saved.get("time_unit")
+        is_log = saved.get("is_log") is not False
+        return SavedTerms(Terms(**saved["terms"]), saved.get("time_unit"), True, is_log)
     except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} does not hold a version and usable terms: {error}") from error
 
@@ -99,13 +72,25 @@ def write_order_log(day: Day, outcome: Outcome, folder: str | os.PathLike[str]) 
         log["address"] = _ids(orders.address)
     if np.isfinite(orders.hand_over).any():
         log["hand_over_minutes"] = pa.array((orders.hand_over / MINUTE).round(4), from_pandas=True)
+    expected = orders.expected_ready_at
+    if not day.is_log and np.isnan(expected).all():
+        expected = orders.ready_at
+    optional = {"expected_ready_at": expected, "cancelled_at": orders.cancelled_at}
+    optional["ordered_ahead_at"] = orders.ordered_at
+    log |= {name: _times(day, at) for name, at in optional.items() if np.isfinite(at).any()}
     shifts = {
         "courier_id": _ids(couriers.ids),
         "on_at": _times(day, couriers.on_at),
         "off_at": _times(day, couriers.off_at),
         **_places(day, "start", couriers.xy),
     }
-    saved = {"version": VERSION, "time_unit": "minutes", "terms": asdict(day.terms)}
+    if any(couriers.vehicle):
+        shifts["vehicle"] = _ids(couriers.vehicle)
+    for name in "speed_kmh", "capacity":
+        if np.isfinite(own := getattr(couriers, name)).any():
+            shifts[name] = pa.array(own, from_pandas=True)
+    saved = {"version": VERSION, "time_unit": "minutes", "is_log": day.is_log}
+    saved["terms"] = asdict(day.terms)
     terms = json.dumps(saved, indent=2).encode() + b"\n"
     write_new_files(
         folder, {"orders.csv": _csv(log), "couriers.csv": _csv(shifts), TERMS_FILE: terms}
@@ -131,6 +116,7 @@ def _times(day: Day, seconds: Floats) -> pa.Array:
     whole = np.nan_to_num(seconds).round().astype(np.int64)
     if isinstance(start, datetime.time):  # hours count on past 24, so the day is never in doubt
         whole += start.hour * 3_600 + start.minute * 60 + start.second
+        whole = np.where(whole < 0, whole % 86_400, whole)  # ordered on the day before
         parts = (pa.array(p, mask=blank) for p in (whole // 3_600, whole // 60 % 60, whole % 60))
         return pc.binary_join_element_wise(
             *(pc.utf8_lpad(p.cast("str"), 2, "0") for p in parts), ":"

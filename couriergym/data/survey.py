@@ -46,7 +46,9 @@ def open_survey(path: PathLike | None = None) -> Survey:
         minutes, tip, count = np.array(rows, float).T
         return Survey(minutes, tip, count, is_synthetic=True)
     table = read_table(path, SURVEY_COLUMNS)
-    minutes, tip = table.numbers("minutes", 0), np.nan_to_num(table.money("tip"))
+    table.require("minutes", "tip")
+    table.refuse_lookalikes({"count": r"count|people|answers|respon|freq|^n$"})
+    minutes, tip = table.numbers("minutes", 0, unit="min"), np.nan_to_num(table.money("tip"))
     count = table.numbers("count", 0) if "count" in table else np.ones(len(table))
     table.refuse("count", np.full(len(table), not count.any()), "leaves no answers")
     return Survey(minutes[count > 0], tip[count > 0], count[count > 0])

@@ -9,13 +9,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import webencodings
-
 from couriergym.errors import InputError
 
 MAX_FILE_BYTES = 2 << 30
-# A larger file is gone through once to check it, and again to keep it.
-SMALL_FILE_BYTES = 16 << 20
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 _RESAVE = "Save it as CSV UTF-8."
 
@@ -48,31 +44,23 @@ def chunks(path: Path, chunk_bytes: int = 1 << 18) -> Iterator[bytes]:
         raise _unreadable(path, error) from error
 
 
-def read_utf8(path: Path, max_lines: int) -> bytearray:
-    """A text file that is UTF-8, or UTF-16 with its byte-order mark, as UTF-8 without one."""
-    if file_size(path) > SMALL_FILE_BYTES:
-        for _ in _checked_text(path, max_lines):
-            pass
-    content = bytearray()
-    for text in _checked_text(path, max_lines):
-        content += text.encode()
-    return content
+def read_text(path: Path, max_lines: int) -> tuple[str, str]:
+    """A file's text and encoding: the one that its byte-order mark gives, UTF-8 or Windows-1252."""
+    from bs4.dammit import UnicodeDammit
 
-
-def _checked_text(path: Path, max_lines: int) -> Iterator[str]:
     lines = 0
-    try:
-        for text in webencodings.iter_decode(chunks(path), "utf-8", "strict")[0]:
-            if "\0" in text:
-                line = lines + text.count("\n", 0, text.index("\0")) + 1
-                raise InputError(f"{path}, line {line}: a NUL byte. {_RESAVE}")
-            lines += text.count("\n") or text.count("\r")
-            if lines > max_lines:
-                raise InputError(f"{path} has over {max_lines:,} lines. Use a part of it.")
-            yield text
-    except UnicodeDecodeError as error:
-        line = lines + error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text. {_RESAVE}") from error
+    for chunk in chunks(path):  # once to check, with little in memory
+        lines += chunk.count(b"\n") or chunk.count(b"\r")
+        if lines > max_lines:
+            raise InputError(f"{path} has over {max_lines:,} lines. Use a part of it.")
+        if chunk.endswith(bytes(8)):
+            raise InputError(f"{path}, line {lines + 1}: a NUL byte. {_RESAVE}")
+    decoded = UnicodeDammit(b"".join(chunks(path)), user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}, line {line}: a NUL byte. {_RESAVE}")
+    return text, decoded.original_encoding or "utf-8"
 
 
 def _unreadable(path: Path, error: Exception) -> InputError:

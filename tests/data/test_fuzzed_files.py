@@ -18,6 +18,7 @@ from couriergym.data.grubhub_checker import check_solution
 from couriergym.data.street_maps import open_streets
 from couriergym.data.tables.table import read_table
 from couriergym.data.tables.timeline import TimeOptions
+from couriergym.data.tables.times import read_times
 from couriergym.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -154,4 +155,4 @@ def test_a_table_in_any_locale_gives_back_its_values(
     assert table.text("name").tolist() == list(names)
     assert table.numbers("amount").tolist() == [amount / 100 for amount in cents]
     seconds = [at.replace(microsecond=0, tzinfo=datetime.UTC).timestamp() for at in stamps]
-    assert table.times("at").values.tolist() == seconds
+    assert read_times(table, "at").values.tolist() == seconds

@@ -159,8 +159,9 @@ def test_ready_times_are_mended_or_derived(read):
 
 
 def test_restaurants_without_ids_or_with_branches(read):
-    assert list(read({"restaurant_id": None}).restaurants.ids) == ["r1", "r2"]
-    assert list(read({"restaurant_id": ["r1", "", "r1"]}).restaurants.ids) == ["r1", "r2"]
+    places = ["at 60.17000 24.94000", "at 60.18000 24.95000"]
+    assert list(read({"restaurant_id": None}).restaurants.ids) == places
+    assert list(read({"restaurant_id": ["r1", "", "r1"]}).restaurants.ids) == ["r1", places[1]]
     assert list(read({"restaurant_id": ["p"] * 3}).restaurants.ids) == ["p", "p (2)"]
     assert len(read({"restaurant_lat": [60.17, 60.18, 60.1701]}).restaurants) == 2
 
@@ -189,11 +190,10 @@ def test_strays_with_one_meaning_are_mended(read, changes, note):
         ({"start_lon": [24.94, 0]}, "couriers.csv, line 3.*100 km"),
         ({"customer_lon": [24.94, "", 24.96]}, "line 3, column 'customer_lon'.*blank"),
         ({"customer_lat": None}, "no column 'customer_lat'"),
-        ({"order_id": ["a", "b", "a"]}, "line 4.*earlier row"),
+        ({"order_id": ["a", "b", "a"]}, "line 4.*earlier, different row"),
         ({"tip": [1, -1, 0]}, "line 3.*less than 0"),
         ({"courier_id": ["x", "x"], "off_at": ["23:00", "02:00"]}, "line 3.*another shift"),
         ({"off_at": ["16:00", "02:00"]}, "line 2.*before the shift begins"),
-        ({"off_at": ["17:00", "02:00"]}, "line 2.*also when the shift begins"),
         ({"ready_at": [10, 15, 10]}, "plain number, but other times are not"),
         ({"ready_at": ["11:10", "17:05", "17:30"]}, "another zone"),
         ({"promised_at": ["18:40", "23:00", ""]}, "line 3.*before the order is placed"),

@@ -16,7 +16,7 @@ from couriergym.errors import InputError
 CAPPED_READER = """
 import resource, sys
 from pathlib import Path
-import couriergym.data.street_maps.edge_lists, couriergym.data.days.logged_day
+import couriergym.data.street_maps.edge_lists, couriergym.data.days.logged_days
 import couriergym.data.street_maps.osm
 from couriergym.data.days import open_day
 from couriergym.data.street_maps import open_streets

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from couriergym.data.tables.table import read_table
+from couriergym.data.tables.times import read_times
 from couriergym.errors import InputError
 
 HALF_PAST_FIVE = datetime.datetime(2024, 7, 29, 17, 30, tzinfo=datetime.UTC).timestamp()
@@ -15,7 +16,7 @@ def times(tmp_path):
     def times(*cells, **options):
         path = tmp_path / "log.csv"
         path.write_text("id,at\n" + "".join(f'1,"{cell}"\n' for cell in cells), encoding="utf-8")
-        return read_table(path, {"id": [], "at": []}).times("at", **options)
+        return read_times(read_table(path, {"id": [], "at": []}), "at", **options)
 
     return times
 
@@ -41,7 +42,7 @@ def times(tmp_path):
     ],
 )
 def test_spellings_of_one_local_time(times, cell):
-    read = times(cell, "", "NaT", allow_blank=True)
+    read = times(cell, "", "NaT")
     assert read.kind == "timestamp" and np.isnan(read.utc_offsets).all()
     np.testing.assert_equal(read.values, [HALF_PAST_FIVE, np.nan, np.nan])
 
@@ -94,10 +95,9 @@ def test_the_order_of_day_and_month_is_shown_or_given(times):
         (["2024-07-29 10:00", "11:00"], "line 3.*has no date"),
         (["10:61"], "is not a time of day"),
         (["13:00 PM"], "is not a time of day"),
-        (["2024-07-29 10:00 CST"], "zone that is unknown or not unique"),
+        (["2024-07-29 10:00 CST", "2024-07-29 10:00 IST"], "zone that is unknown or not unique"),
         (["2024-07-29 17:30-18:00"], "zone that is unknown"),
-        (["1722274200", "0"], "line 3.*not an epoch time"),
-        (["10:00", ""], "line 3.*is blank"),
+        (["1722274200", "7"], "line 3.*not an epoch time"),
     ],
 )
 def test_what_has_no_one_meaning_is_refused(times, cells, message):
@@ -109,7 +109,7 @@ def test_parquet_timestamps_keep_their_zone(tmp_path):
     stamps = pd.to_datetime(["2024-07-29 19:30", None]).tz_localize("Europe/Berlin")
     pd.DataFrame({"at": stamps, "id": [7, None]}).to_parquet(tmp_path / "log.parquet")
     table = read_table(tmp_path / "log.parquet", {"at": [], "id": []})
-    read = table.times("at", allow_blank=True)
+    read = read_times(table, "at")
     np.testing.assert_equal(read.values - read.utc_offsets, [HALF_PAST_FIVE, np.nan])
     assert list(table.text("id", allow_blank=True)) == ["7", ""]
 
@@ -117,6 +117,6 @@ def test_parquet_timestamps_keep_their_zone(tmp_path):
 def test_a_real_log_with_two_clocks(shared_data):
     [path] = (shared_data / "dasher-log").glob("*.csv")
     table = read_table(path, {"date": [], "time": [], "order_created_time": []})
-    offered = table.times("date").values + table.times("time").values
-    created = table.times("order_created_time", allow_blank=True).values
+    offered = read_times(table, "date").values + read_times(table, "time").values
+    created = read_times(table, "order_created_time").values
     assert np.nanmedian(created - offered) / 3_600 == pytest.approx(7, abs=0.5)

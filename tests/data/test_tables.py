@@ -6,6 +6,7 @@ import pytest
 import xlsxwriter
 
 from couriergym.data.tables.table import read_table
+from couriergym.data.tables.times import read_times
 from couriergym.errors import InputError
 
 COLUMNS = {"order_id": ["order"], "tip": [], "metres": []}
@@ -40,7 +41,8 @@ def read(tmp_path):
         '"Order\nID",tip\nå1,1.5\nNA,1200\n',
         "order_id,tip\nå1,1.5\n\ufefforder_id,tip\nNA,1200\n",
         "order_id,tip\nå1,1.5\nNA,1200\nTotal,1201.5\n",
-        "order_id;note;tip\nå1;x;1,5\nNA;y;1200\n\nSumme:;;1.201,50 €\nAverage;;601\n",
+        "order_id;note;tip\nå1;x;1,5\nNA;y;1200\n\nGrand total:;;1.201,50 €\n",
+        "order_id,tip\nå1,1.5\nNA,1200\n".encode("cp1252"),
         "order_id,tip\n\u200ba\u030a1\u00a0,1.5\nNA,1200\n",
         ',tip,note,order_id\n0,1.5,"two\nlines",å1\n1,1200,,NA\n',
     ],
@@ -103,8 +105,8 @@ def test_a_workbook_reads_like_csv(tmp_path):
     table = read_table(path, COLUMNS | {"at": [], "clock": []})
     assert table.ids("order_id").tolist() == ["007", "100000"]
     assert table.numbers("tip").tolist() == [1.125, 2]
-    assert (table.times("at").values / 60 - 365 * 1_440).tolist() == [0, 1_051]
-    assert (table.times("clock").values / 3_600).tolist() == [18, 27]
+    assert (read_times(table, "at").values / 60 - 365 * 1_440).tolist() == [0, 1_051]
+    assert (read_times(table, "clock").values / 3_600).tolist() == [18, 27]
     with pytest.raises(InputError, match="line 6, column 'Metres': '#DIV/0!'"):
         table.numbers("metres", allow_blank=True)
 
@@ -156,7 +158,7 @@ def test_a_bad_rename_is_refused(read, renames, message):
         ("order,tip\na,1\nb,2\n,3", "line 4: this looks like a row of totals"),
         ("order,tip\na,1\nb,2\nAverage,1.5", "line 4: this looks like a row of totals"),
         ("order,at,tip\na,x,1\nMonday Total,,1\nb,y,2", "line 3.*totals among the data"),
-        ("order,at,tip\na,x,1\nb,y,2\nExported on Monday", "line 4: this looks like a note"),
+        ("order,at,tip\na,x,1\nb,y,2\nSumme,,3", "line 4: this looks like a row of totals"),
         ("order,at,tip\na,x,1\nb,y,2\n,2,3", "line 4: this looks like a row of totals"),
         ('metres,tip\n"0,5",1.250', "could have decimals or thousands"),
         ("order,tip\na,1_0", "'1_0' is not a number"),
@@ -166,7 +168,6 @@ def test_a_bad_rename_is_refused(read, renames, message):
         ("a,1\nb,2", "no header.*It begins: a,1"),
         ("order,tip\n,\n", "no rows"),
         ("\n", "is empty"),
-        ("order,tip\nå,1".encode("latin-1"), "line 2: not UTF-8"),
         ("order,tip\na,1".encode("utf-16-le"), "Save it as CSV UTF-8"),
     ],
     ids=lambda value: str(value)[:40],

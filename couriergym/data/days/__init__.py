@@ -1,5 +1,5 @@
 """Recorded days of orders and shifts."""
 
-from couriergym.data.days.opening import open_day
+from couriergym.data.days.opening import READING_OPTIONS, open_day, open_days
 
-__all__ = ["open_day"]
+__all__ = ["READING_OPTIONS", "open_day", "open_days"]

@@ -17,17 +17,14 @@ DOOR_TIMES = ("arrived_at_customer", "left_customer_at")
 _BARE_UNIT = re.compile(r"[A-Za-z]?\d{1,4}[A-Za-z]?|[A-Za-z]")
 
 
-def read_doors(log: Table, times: Mapping[str, Floats], notes: list[str]) -> dict[str, Any]:
+def read_doors(log: Table, times: Mapping[str, Floats]) -> dict[str, Any]:
     """The `address` and `hand_over` of `Orders`. `times` are the log's own."""
-    blank = np.full(len(log), "", object)
-    lines = [log.ids(n, allow_blank=True) if n in log else blank for n in ADDRESS_LINES]
-    minutes = unknown = np.full(len(log), np.nan)
-    if "hand_over_minutes" in log:
-        minutes = log.numbers("hand_over_minutes", allow_blank=True)
-    arrived_at, left_at = (times.get(name, unknown) for name in DOOR_TIMES)
+    streets, units = map(log.optional_ids, ADDRESS_LINES)
+    minutes = log.optional("hand_over_minutes", -np.inf, np.inf, "min")
+    arrived_at, left_at = (times.get(name, minutes * np.nan) for name in DOOR_TIMES)
     return {
-        "address": whole_addresses(*lines) if "address" in log else blank,
-        "hand_over": hand_over_seconds(left_at - arrived_at, minutes, notes),
+        "address": whole_addresses(streets, units) if "address" in log else streets,
+        "hand_over": hand_over_seconds(left_at - arrived_at, minutes, log.notes),
     }
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from couriergym.data.coordinates import looks_like_degrees
 from couriergym.data.tables.numbers import Texts
 from couriergym.data.tables.table import Table
+from couriergym.data.tables.texts import folded
 from couriergym.errors import InputError
 from couriergym.world.day import Indices, Restaurants
 from couriergym.world.streets import Floats, LatLon, StreetMap, project
@@ -27,6 +28,7 @@ class Places:
     table: Table
     column: str  # the first of the pair
     xy: Floats
+    as_logged: Floats
     stray: NDArray[np.bool_]
     stray_problem: str
 
@@ -38,19 +40,33 @@ class Places:
         self.table.refuse(self.column, rows & np.isnan(self.xy[:, 0]), "is blank")
 
 
+def place_columns(table: Table, *owners: str) -> list[str]:
+    """In degrees, unless the table has only metres."""
+    in_metres = any(f"{o}_x" in table for o in owners) and f"{owners[0]}_lat" not in table
+    return [f"{o}_{axis}" for o in owners for axis in (("x", "y") if in_metres else ("lat", "lon"))]
+
+
+def place_names(pairs: Floats, in_degrees: bool) -> Texts:
+    """Ids for restaurants that have none, which every reader and every day agrees on."""
+    digits = 5 if in_degrees else 0  # a metre
+    codes, places = pd.factorize(pairs.round(digits) @ (1, 1j) + 0)
+    names = [f"at {place.real:.{digits}f} {place.imag:.{digits}f}" for place in places]
+    return np.array([*names, ""], object)[codes]
+
+
 def read_places(
     tables: dict[str, Table], streets: StreetMap | None
-) -> tuple[dict[str, Places], LatLon | None, list[str]]:
-    """Places, origin and notes. `tables` maps a prefix, such as "customer", to its table."""
+) -> tuple[dict[str, Places], LatLon | None]:
+    """Places and their origin. `tables` maps a prefix, such as "customer", to its table."""
     first, table = next(iter(tables.items()))
-    in_degrees = f"{first}_lat" in table or f"{first}_x" not in table
-    axes = ("lat", "lon") if in_degrees else ("x", "y")
+    axes = [column.removeprefix(f"{first}_") for column in place_columns(table, first)]
+    in_degrees = "lat" in axes
     pairs = {name: _pair(table, [f"{name}_{a}" for a in axes]) for name, table in tables.items()}
     points = np.concatenate(list(pairs.values()))
     points = points[~np.isnan(points[:, 0]) & (points.any(axis=1) | (not in_degrees))]
     if len(points) == 0:
         raise InputError(f"{table.path} has no usable coordinates.")
-    origin, notes = streets.origin if streets else None, []
+    origin = streets.origin if streets else None
     if in_degrees:
         if streets and origin is None:
             raise InputError(
@@ -63,7 +79,7 @@ def read_places(
             f"Name them as {first}_lat and {first}_lon, and the others likewise."
         )
     elif streets:
-        notes.append(f"x and y are read as the metres of the map {streets.name}.")
+        table.notes.append(f"x and y are read as the metres of the map {streets.name}.")
     centre = np.zeros(2) if in_degrees else np.quantile(points, 0.5, axis=0, method="lower")
 
     def near(xy: Floats) -> NDArray[np.bool_]:
@@ -71,14 +87,15 @@ def read_places(
 
     places = {}
     for name, pair in pairs.items():
-        xy = pair
+        xy = pair.copy()
         if in_degrees and origin:
             lat, lon = pair.T
             xy, swapped_xy = project(lat, lon, origin), project(lon, lat, origin)
             swapped = ~near(xy) & near(swapped_xy)
             xy[swapped] = swapped_xy[swapped]
+            pair[swapped] = pair[swapped, ::-1]
             remark = f"have the {name}'s latitude and longitude swapped, and were mended"
-            notes += tables[name].rows_note(swapped, remark)
+            tables[name].note(swapped, remark)
         good = near(xy)
         problem = f"puts the {name} over {MAX_KM_FROM_CENTRE} km from the other places"
         if streets:
@@ -86,36 +103,39 @@ def read_places(
             problem = f"puts the {name} over {MAX_METRES_FROM_STREET:,} m from the map's streets"
         stray = ~good & ~np.isnan(xy[:, 0])
         xy[stray] = np.nan
-        places[name] = Places(tables[name], f"{name}_{axes[0]}", xy, stray, problem)
-    return places, origin, notes
+        places[name] = Places(tables[name], f"{name}_{axes[0]}", xy, pair, stray, problem)
+    return places, origin
 
 
-def find_restaurants(places: Places, ids: Texts) -> tuple[Restaurants, Indices, list[str]]:
-    """The restaurants, each order's index among them, and notes. `ids` may be blank.
+def find_restaurants(places: Places, ids: Texts) -> tuple[Restaurants, Indices]:
+    """The restaurants, and each order's index among them. `ids` may be blank.
 
-    Rows with one id share a place if they nearly do already. Rows without are told apart by place.
+    Rows with one id, whatever its letter case, share a place if they nearly do already. Rows
+    without are told apart by place.
     """
     table, named, xy = places.table, ids != "", places.xy.copy()
-    codes = pd.factorize(ids)[0]
+    if not named.all():
+        ids = np.where(named, ids, place_names(places.as_logged, places.column.endswith("lat")))
+    codes, names = pd.factorize(ids)
+    codes = pd.factorize(np.array([folded(name) for name in names], object))[0][codes]
     usual = pd.DataFrame(xy).groupby(codes).transform("first").to_numpy()
     unplaced = np.isnan(xy[:, 0])
     elsewhere = named & (np.hypot(*(xy - usual).T) > SAME_RESTAURANT_METRES)
     has_one_place = named & ~np.isnan(usual[:, 0]) & ~np.isin(codes, codes[elsewhere])
     places.require(~has_one_place)
-    xy[named & ~elsewhere] = usual[named & ~elsewhere]
+    xy[~elsewhere] = usual[~elsewhere]
 
     sites = pd.DataFrame({"code": codes, "x": xy[:, 0], "y": xy[:, 1]})
     index = sites.groupby(list(sites), sort=False).ngroup().to_numpy(np.int64)
     rows = np.unique(index, return_index=True)[1]
-    notes = [
-        *table.rows_note(unplaced, "take the restaurant's place from its other rows"),
-        *table.rows_note(~named, "have no restaurant id, and are told apart by place"),
-        *table.rows_note(elsewhere, "put a restaurant elsewhere, and count as another branch"),
-    ]
-    return Restaurants(_unique_names(ids[rows]), xy[rows]), index, notes
+    table.note(unplaced, "take the restaurant's place from its other rows")
+    table.note(~named, "have no restaurant id, and are told apart by place")
+    table.note(elsewhere, "put a restaurant elsewhere, and count as another branch")
+    return Restaurants(_unique_names(ids[rows]), xy[rows]), index
 
 
 def _pair(table: Table, columns: list[str]) -> Floats:
+    table.require(*columns)
     pair = np.column_stack([table.numbers(name, -1e9, 1e9, allow_blank=True) for name in columns])
     for column, blank, other_blank in zip(
         columns, np.isnan(pair.T), np.isnan(pair.T[::-1]), strict=True
@@ -142,13 +162,10 @@ def _metres_to_street(streets: StreetMap, xy: Floats) -> Floats:
 
 
 def _unique_names(ids: Texts) -> Texts:
-    given, seen, numbers = set(ids), {""}, dict.fromkeys(ids, 1) | {"": 0}
-    names = ids.copy()
-    for site, name in enumerate(ids):
-        if name in seen:
-            while names[site] in given:
-                numbers[name] += 1
-                names[site] = f"{name} ({numbers[name]})" if name else f"r{numbers[name]}"
-            given.add(names[site])
-        seen.add(name)
+    given, numbers, names = set(ids), dict.fromkeys(ids, 1), ids.copy()
+    for site in np.flatnonzero(pd.Index(ids).duplicated()):
+        while names[site] in given:
+            numbers[ids[site]] += 1
+            names[site] = f"{ids[site]} ({numbers[ids[site]]})"
+        given.add(names[site])
     return names

@@ -1,7 +1,9 @@
-"""Matches a file's headings to our names for its columns."""
+"""Finds a file's header, and matches its headings to our names for its columns."""
 
 from __future__ import annotations
 
+import functools
+import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -12,13 +14,22 @@ from couriergym.errors import InputError
 Columns = Mapping[str, Sequence[str]]
 
 EXTRA = "+"  # before a heading, names a column that one of `read_table`'s patterns matched
+# Beside "Pickup time" may stand "Pickup date". It gets our name for the time, and the key here.
+_COMPANIONS = {" date": "date|dayofmonth", " weekday": "weekday.*|dayofweek"}
 
 
+@functools.lru_cache(1 << 15)
 def plain_name(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading).lower()
 
 
-def either(names: Sequence[str]) -> str:
+def spelled(*parts: str) -> list[str]:
+    """Each way to join one word of every part, where "-" is no word: spelled("ready", "- at")."""
+    words = itertools.product(*map(str.split, parts))
+    return ["_".join(word for word in each if word != "-") for each in words]
+
+
+def either(names: Iterable[str]) -> str:
     return " or ".join(f"'{name}'" for name in names)
 
 
@@ -31,18 +42,19 @@ def plain_spellings(columns: Columns, renames: Mapping[str, str]) -> Columns:
         raise InputError(
             f"There is no column {either(unknown)}. Choose from: {', '.join(columns)}."
         )
-    taken = {plain_name(heading) for heading in renames.values()}
+    taken = {plain_name(heading) for heading in renames.values()} | {""}
     ranked = {name: rest if name in rest else (name, *rest) for name, rest in columns.items()}
     return {
         name: [plain for plain in map(plain_name, options) if plain not in taken]
         for name, options in ranked.items()
-    } | {name: [plain_name(heading)] for name, heading in renames.items()}
+    } | {name: [plain_name(heading)] if heading else [] for name, heading in renames.items()}
 
 
-def count_known(cells: Iterable[str], spellings: Columns) -> int:
-    """How many of our columns a row would name, were it the header."""
-    names = set(map(plain_name, cells))
-    return sum(not names.isdisjoint(options) for options in spellings.values())
+def best_header(rows: Sequence[Sequence[str]], spellings: Columns) -> tuple[int, int]:
+    """How many of our columns the likeliest header among `rows` names, and which row it is."""
+    meaning = {option: name for name, options in spellings.items() for option in options}
+    known = [len({meaning.get(plain_name(cell)) for cell in row} - {None}) for row in rows] or [0]
+    return max(known), known.index(max(known))
 
 
 def matching_headings(headings: Sequence[str], pattern: str) -> list[str]:
@@ -57,16 +69,18 @@ def find_columns(
 ) -> dict[str, int]:
     """Where among `headings` each of our names is, and each heading that fits a pattern."""
     plain = [plain_name(heading) for heading in headings]
-    places = {}
+    present, places = set(plain), {}
     for name, options in spellings.items():
-        if match := next((option for option in options if option in plain), None):
+        if match := next(filter(present.__contains__, options), None):
             if plain.count(match) > 1:
                 raise InputError(f"{path} has two columns named '{headings[plain.index(match)]}'.")
             places[name] = plain.index(match)
+            if (stem := match.removesuffix("time")) not in (match, ""):
+                for (key, ending), at in itertools.product(_COMPANIONS.items(), range(len(plain))):
+                    if re.fullmatch(f"{stem}(?:{ending})", plain[at]):
+                        places[name + key] = at
     extras = {heading for pattern in patterns for heading in matching_headings(headings, pattern)}
     for place, heading in enumerate(headings):
-        if heading in extras:
-            if EXTRA + heading in places:
-                raise InputError(f"{path} has two columns named '{heading}'.")
-            places[EXTRA + heading] = place
+        if heading in extras and places.setdefault(EXTRA + heading, place) != place:
+            raise InputError(f"{path} has two columns named '{heading}'.")
     return places

@@ -14,7 +14,14 @@ from numpy.typing import NDArray
 Texts = NDArray[np.object_]
 Cells: TypeAlias = pa.Array | Texts | Sequence[str]
 
-CURRENCY_SIGN = re.compile(r"^(?:US|[RAC])?[$€£¥₹]\s*|\s*[$€£¥₹]$")
+_CURRENCY = r"(?:(?:US|[RAC])?[$€£¥₹₩₱₺₽元]|USD|EUR|GBP|INR|CNY|BRL|COP|CHF|Rs\.?|kr\.?|zł)"
+CURRENCY_SIGN = re.compile(rf"^{_CURRENCY}\s*|\s*{_CURRENCY}$")
+# For each kind of quantity, the spellings of each unit and its size.
+_UNITS = (
+    {"s sec secs second seconds": 1, "min m mins minute minutes": 60, "h hr hrs hour hours": 3_600},
+    {"m meter meters metre metres": 1, "km kms": 1_000, "mi mile miles": 1_609.344, "ft": 0.3048},
+    {"km/h kmh kph kmph": 1, "mph": 1.609344, "m/s mps": 3.6},
+)
 _GROUP_MARKS = {".": ", '\u2019", ",": ". '\u2019"}
 _FIRST_CELLS = 200
 
@@ -51,6 +58,28 @@ def are_numbers(cells: Cells) -> NDArray[np.bool_]:
     return np.asarray(
         np.isfinite(parse_numbers(cells, ".")) | np.isfinite(parse_numbers(cells, ","))
     )
+
+
+def split_units(texts: pa.Array, unit: str) -> tuple[pa.Array, NDArray[np.float64] | float]:
+    """Cells like "2.5 km" or "(min) 24" without their unit, and the factors that give `unit`.
+
+    The unit "length" is the first that a cell names. A cell in any unknown unit stays as it is.
+    """
+    if unit == "money":
+        distinct = texts.dictionary_encode()
+        bare = pc.replace_substring_regex(distinct.dictionary, CURRENCY_SIGN.pattern, "")
+        return bare.take(distinct.indices), 1.0
+    if not pc.any(pc.match_substring_regex(texts, r"[a-df-zA-DF-Z]")).as_py():
+        return texts, 1.0
+    own = "m" if unit == "length" else unit
+    kind = next(kind for kind in _UNITS if own in (names.split()[0] for names in kind))
+    sizes = {name: size for names, size in kind.items() for name in names.split()}
+    words = pc.utf8_lower(pc.replace_substring_regex(texts, r"[^\pL/]", "")).dictionary_encode()
+    factors = np.array([sizes.get(word, np.nan) for word in words.dictionary.to_pylist()])
+    factors /= next(iter(factors[factors > 0]), 1) if unit == "length" else sizes[unit]
+    factors = factors[words.indices.to_numpy()]
+    bare = pc.replace_substring_regex(texts, r"^\(\pL+\)\s*|\s*[\pL/]+\.?$", "")
+    return pc.if_else(np.isnan(factors), texts, bare), np.nan_to_num(factors, nan=1)
 
 
 def _is_number(texts: pa.Array, mark: str) -> pa.Array:

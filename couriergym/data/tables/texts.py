@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from couriergym.data.files import FORMULA
-
-Refuse = Callable[[NDArray[np.bool_], str], None]
 
 _ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
@@ -45,15 +42,18 @@ def as_seen(text: str) -> str:
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", _ODD_SPACE.sub(" ", text))).strip()
 
 
-def as_ids(texts: pa.Array, refuse: Refuse) -> pa.Array:
-    """7.0 as 7, ="007" as 007, and no apostrophe where it only keeps a formula from running."""
+def folded(name: str) -> str:
+    """The same for "Taco Town" and "taco  town."."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+
+
+def as_ids(texts: pa.Array) -> tuple[pa.Array, NDArray[np.bool_]]:
+    """7.0 as 7, ="007" as 007 and '=x as =x, and which ids were rounded to the like of 1.2E+11."""
     odd = rf"""^(?:-?\d+[.,]\d|\d[eE]\+|="|'{FORMULA.pattern})"""
     if not flags(pc.match_substring_regex(texts, odd)).any():
-        return texts
-    refuse(
-        flags(pc.match_substring_regex(texts, r"^\d(?:[.,]\d+)?[eE]\+\d\d$")),
-        "is an id that a spreadsheet has rounded. Export the column as text",
-    )
+        return texts, np.zeros(len(texts), bool)
+    rounded = flags(pc.match_substring_regex(texts, r"^\d(?:[.,]\d+)?[eE]\+\d\d+$"))
     if not flags(pc.match_substring_regex(texts, r"^\d+[.,]\d*[1-9]\d*$")).any():
         texts = pc.replace_substring_regex(texts, r"^(-?\d+)[.,]00?$", r"\1")
-    return pc.replace_substring_regex(texts, rf"""^="([^"]*)"$|^'({FORMULA.pattern})""", r"\1\2")
+    guard = rf"""^="([^"]*)"$|^'({FORMULA.pattern})"""
+    return pc.replace_substring_regex(texts, guard, r"\1\2"), rounded

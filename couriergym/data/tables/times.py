@@ -1,7 +1,4 @@
-"""Dates and times as people and programs write them, a column at a time.
-
-A column has few distinct dates and zones, so only its times of day are parsed row by row.
-"""
+"""One column of times, as people and programs write them."""
 
 from __future__ import annotations
 
@@ -15,23 +12,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from dateutil import parser
-from numpy.typing import NDArray
 
-from couriergym.data.tables.texts import Refuse, flags
-from couriergym.errors import InputError
+from couriergym.data.tables.dates import MONTH, NOT_A_TIME, parse_dates
+from couriergym.data.tables.numbers import are_numbers, parse_numbers
+from couriergym.data.tables.table import NO_NUMBER, Table, among
+from couriergym.data.tables.texts import flags
 from couriergym.world.day import DAY, HOUR, MINUTE
 from couriergym.world.streets import Floats
 
-Kind = Literal["timestamp", "date", "clock", "number"]
+# A "day" is a timestamp that lacks the year, or the month too.
+Kind = Literal["timestamp", "day", "date", "clock", "number"]
 
-EPOCH = datetime.date(1970, 1, 1)
-EPOCH_SECONDS_2000_TO_2100 = (946_684_800, 4_102_444_800)
-# Not CST, IST or BST, each of which names several zones.
-ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
-ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-NOT_A_TIME = "is not a time written like 2024-07-29 17:30:00 or 17:30"
-
+_YEARS_2000_TO_2100 = (946_684_800, 4_102_444_800)
+_DAYS_TO_1970, _DAYS_TO_2100 = 25_569, 73_051  # as spreadsheets count
+_ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+_ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MDT": -6, "PDT": -7}
+_ALSO_OUTSIDE_AMERICA = {"CST": -6, "MST": -7, "PST": -8}
 _CELL = (
     r"^(?P<before>[^:]*?)(?P<hour>\d\d?)[:h](?P<minute>\d\d)"
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?(?P<after>(?:\D.*)?)$"
@@ -39,15 +35,8 @@ _CELL = (
 _HALF_DAY = re.compile(r"^\s*([ap])\.?\s?m\b\.?", re.I)
 _ZONE = re.compile(
     r"(?:^|\s)(?:(?:UTC|GMT)?(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?"
-    r"(?: ?\(.*\)| ?\[.*\]| [A-Z]{3,4})?|(?P<name>Z|[A-Z]{2,3}[TC]))(?=\s|$)"
+    r"(?: ?\(.*\)| ?\[.*\]| [A-Z]{3,4})?|(?P<name>Z|[A-Z]{2,3}[TC]|WIB|MSK))(?=\s|$)"
 )
-_NUMERIC_DATE = re.compile(
-    r"(?:[^\W\d]+\.?,? )??(\d{1,4})([-/.年]) ?(\d\d?)[-/.月] ?(\d{1,4})[.日]?"
-)
-
-
-class AmbiguousDates(InputError):
-    """No date in a column shows whether the day or the month comes first."""
 
 
 @dataclass(frozen=True)
@@ -60,151 +49,140 @@ class Times:
     day_first: bool | None = None  # what its dates showed, if they are like 29/07/2024
 
 
-def times_from_stamps(stamps: pd.Series) -> Times:
-    """From a column that Parquet stores as timestamps."""
-    wall = _seconds(stamps.dt.tz_localize(None))
-    if stamps.dt.tz is None:
-        return Times("timestamp", wall, np.full(len(wall), np.nan))
-    return Times("timestamp", wall, np.round(wall - _seconds(stamps.dt.tz_convert(None))))
-
-
-def times_from_numbers(numbers: Floats, refuse: Refuse) -> Times:
-    """Epoch seconds, milliseconds, microseconds or nanoseconds; or else plain numbers."""
-    low, high = EPOCH_SECONDS_2000_TO_2100
-    for per_second in (1, 1e3, 1e6, 1e9):
-        seconds = numbers / per_second
-        if (plausible := (seconds >= low) & (seconds < high)).any():
-            refuse(~plausible & ~np.isnan(numbers), "is not an epoch time like the column's others")
-            return Times("timestamp", seconds, seconds * 0)
-    return Times("number", numbers, np.full(len(numbers), np.nan))
-
-
-def times_from_text(cells: pa.Array, day_first: bool | None, refuse: Refuse) -> Times:
-    """`cells` is empty where blank."""
-    lengths = pc.binary_length(cells).to_numpy()
-    given = lengths > 0
-    if lengths[given].min() > len("2024-07-29 17"):
+def read_times(
+    table: Table, column: str, day_first: bool | None = None, zone: datetime.tzinfo | None = None
+) -> Times:
+    """Timestamps, dates, clock times or numbers; `read_timeline` puts columns on one clock."""
+    table.require(column)
+    if pd.api.types.is_datetime64_any_dtype(table.cells[column]):
+        return times_from_stamps(table.cells[column])
+    if pd.api.types.is_numeric_dtype(table.cells[column]):
+        return _from_numbers(table, column)
+    texts = table.texts(column)
+    blank = among(texts, [*NO_NUMBER, "-"])
+    texts = pc.if_else(blank, pa.scalar(None, texts.type), texts)
+    sample = texts.drop_null()[:200]
+    if not flags(pc.match_substring(sample, ":")).any() and 2 * are_numbers(sample).sum() >= len(
+        sample
+    ):
+        return _from_numbers(table.blanked(column, blank), column)
+    if pc.min(pc.binary_length(texts)).as_py() > len("2024-07-29 17"):
         with contextlib.suppress(pa.ArrowInvalid):  # the commonest form is many times faster
-            stamps = pc.if_else(given, cells, None)
-            stamps.slice(given.argmax(), 1).cast(pa.timestamp("us"))  # to fail fast
-            return times_from_stamps(stamps.cast(pa.timestamp("us")).to_pandas())
-    parts = pc.extract_regex(cells, _CELL)
-    timed = flags(parts.is_valid())
-    if not timed.any():
-        days, shown = _dates(cells, day_first, refuse)
-        return Times("date", days * DAY, np.full(len(cells), np.nan), shown)
-    refuse(given & ~timed, NOT_A_TIME)
+            if pc.min(sample.cast(pa.timestamp("us"))).as_py().year > 1904:
+                return times_from_stamps(texts.cast(pa.timestamp("us")).to_pandas())
+    return _from_text(table, column, texts.fill_null(""), day_first, zone)
 
-    after, endings = _distinct(parts.field("after"))
-    half_days, offsets, trailing = zip(*map(_ending, endings), strict=True)
-    half_day, offset = np.array(half_days)[after], np.array(offsets)[after]
-    refuse(np.isinf(offset), "has a zone that is unknown or not unique. Write one like -06:00")
-    dates = pc.binary_join_element_wise(
-        parts.field("before"),
-        pa.array(trailing, cells.type).take(after),
-        pa.scalar(" ", cells.type),
+
+def times_from_stamps(stamps: pd.Series) -> Times:
+    def seconds(naive: pd.Series) -> Floats:
+        since_epoch = naive.to_numpy("datetime64[us]") - np.datetime64(0, "us")
+        return np.asarray(since_epoch / np.timedelta64(1, "s"))
+
+    wall = seconds(stamps.dt.tz_localize(None))
+    if stamps.dt.tz is None:
+        return Times("timestamp", wall, wall * np.nan)
+    return Times("timestamp", wall, np.round(wall - seconds(stamps.dt.tz_convert(None))))
+
+
+def spreadsheet_seconds(days: Floats, is_sure: bool) -> Floats | None:
+    """Seconds since 1970, if these are a spreadsheet's dates, as 45502.7291666667 shows itself."""
+    given = days[~np.isnan(days)]
+    if not (len(given) and _DAYS_TO_1970 < given.min() <= given.max() < _DAYS_TO_2100):
+        return None
+    whole_seconds = np.abs(given * DAY - np.round(given * DAY)) < 0.005
+    shown = whole_seconds.all() and (given != given.round(3)).any()
+    return np.round((days - _DAYS_TO_1970) * DAY) if is_sure or shown else None
+
+
+def read_dates(table: Table, column: str, day_first: bool | None) -> Times:
+    """A column of dates, where numbers are days of the month, 20240729 or a spreadsheet's."""
+    dates = read_times(table, column, day_first)
+    if dates.kind != "number":
+        return dates
+    if (seconds := spreadsheet_seconds(dates.values, True)) is not None:
+        return Times(
+            "timestamp" if (seconds % DAY > 0).any() else "date", seconds, seconds * np.nan
+        )
+    whole = pa.array(dates.values.clip(0, 1e9).round(), from_pandas=True).cast(pa.int64())
+    return _from_text(table, column, whole.cast(pa.large_string()).fill_null(""), None, None)
+
+
+def _from_numbers(table: Table, column: str) -> Times:
+    """Epoch seconds, milliseconds, microseconds or nanoseconds, where 0 is none; or else plain."""
+    numbers, (low, high) = table.numbers(column, allow_blank=True), _YEARS_2000_TO_2100
+    for per_second in (1, 1e3, 1e6, 1e9):
+        seconds = np.where(numbers == 0, np.nan, numbers / per_second)
+        if (plausible := (seconds >= low) & (seconds < high)).any():
+            problem = "is not an epoch time like the column's others"
+            table.refuse(column, ~plausible & ~np.isnan(seconds), problem)
+            return Times("timestamp", seconds, seconds * 0)
+    return Times("number", numbers, numbers * np.nan)
+
+
+def _from_text(
+    table: Table, column: str, cells: pa.Array, day_first: bool | None, zone: datetime.tzinfo | None
+) -> Times:
+    parts, given = pc.extract_regex(cells, _CELL), flags(pc.not_equal(cells, ""))
+    if not (timed := flags(parts.is_valid())).any():
+        days, shown = parse_dates(table, column, cells, day_first)
+        return Times("date", days * DAY, days * np.nan, shown)
+
+    endings = parts.field("after").dictionary_encode()
+    after = endings.indices.to_numpy()
+    half_days, zones, rests = zip(*map(_ending, endings.dictionary.to_pylist()), strict=True)
+    half_day, offset = np.array(half_days)[after], _offsets(zones, zone)[after]
+    hour, minute, second, fraction = (
+        np.asarray(pc.binary_replace_slice(parts.field(name), 0, 0, zero).cast(pa.float64()))
+        for name, zero in {"hour": "0", "minute": "0", "second": "0", "fraction": "0."}.items()
     )
-    hour, minute, second = (_number(parts.field(name)) for name in ("hour", "minute", "second"))
     twelve_hour = ~np.isnan(half_day)
-    refuse((minute > 59) | (second > 60) | (twelve_hour & (hour > 12)), "is not a time of day")
+    no_clock = (minute > 59) | (second > 60) | (twelve_hour & (hour > 12))
     hour = np.where(twelve_hour, hour % 12 + half_day, hour)
-    clock = hour * HOUR + minute * MINUTE + second + _number(parts.field("fraction"), "0.")
-    clock[~given] = np.nan
+    clock = np.where(timed, hour * HOUR + minute * MINUTE + second + fraction, np.nan)
+    if (untimed := given & ~timed).any():  # a spreadsheet's 0.75 among clock times, or 1 for 24:00
+        share = parse_numbers(pc.replace_substring(cells.filter(untimed), ",", "."), ".")
+        clock[untimed] = np.where((share >= 0) & (share < 2), share, np.nan) * DAY
+    table.refuse(column, given & np.isnan(clock), NOT_A_TIME)
+    problem = "has a zone that is unknown or not unique. Write one like -06:00"
+    table.refuse(column, np.isinf(offset), problem, ask=True)
 
-    days, shown = _dates(dates, day_first, refuse)
+    rest, space = pa.array(rests, cells.type).take(after), pa.scalar(" ", cells.type)
+    dates = pc.binary_join_element_wise(parts.field("before"), rest, space)
+    days, shown = parse_dates(table, column, dates, day_first)
+    table.refuse(column, no_clock | (days + clock >= days + 2 * DAY), "is not a time of day")
     if np.isnan(days).all():
-        refuse(~np.isnan(offset), "has a zone but no date")
+        table.refuse(column, ~np.isnan(offset), "has a zone but no date")
         return Times("clock", clock, offset)
-    refuse(given & np.isnan(days), "has no date, unlike others in the column")
-    refuse(clock > DAY, "is not a time of day")
-    return Times("timestamp", days * DAY + clock, offset, shown)
+    table.refuse(column, given & np.isnan(days), "has no date, unlike others in the column")
+    no_year = 0 <= np.nanmin(days) <= np.nanmax(days) < 12 * MONTH
+    return Times("day" if no_year else "timestamp", days * DAY + clock, offset, shown)
 
 
-def _seconds(stamps: pd.Series) -> Floats:
-    since_epoch = stamps.to_numpy("datetime64[us]") - np.datetime64(EPOCH)
-    return np.asarray(since_epoch / np.timedelta64(1, "s"))
-
-
-def _distinct(cells: pa.Array) -> tuple[NDArray[np.int32], list[str]]:
-    encoded = cells.dictionary_encode()
-    return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-
-
-def _number(digits: pa.Array, prefix: str = "0") -> Floats:
-    padded = pc.binary_replace_slice(digits, 0, 0, prefix)
-    return np.asarray(padded.cast(pa.float64()))
-
-
-def _ending(text: str) -> tuple[float, float, str]:
-    """What follows a time of day: the hours that AM or PM adds, the zone's offset, the rest."""
-    half_day = offset = np.nan
+def _ending(text: str) -> tuple[float, float | str, str]:
+    """What follows a time of day: the hours that AM or PM adds, the zone, and the rest."""
+    half_day, zone = np.nan, np.nan
     if found := _HALF_DAY.match(text):
         half_day, text = 12 * (found[1] in "pP"), text[found.end() :]
     if found := _ZONE.search(text):
-        if found["name"]:
-            offset = ZONE_HOURS.get(found["name"], np.inf) * HOUR
-        else:
-            offset = int(found["hours"]) * HOUR + int(found["minutes"] or 0) * MINUTE
-            offset *= -1 if found["sign"] == "-" else 1
-            if not -12 * HOUR <= offset <= 14 * HOUR:  # as in the slot 17:30-18:00
-                offset = np.inf
         text = text[: found.start()] + text[found.end() :]
-    return half_day, offset, text
+        if found["name"]:
+            return half_day, found["name"], text
+        hours = (int(found["hours"]) + int(found["minutes"] or 0) / 60) * int(found["sign"] + "1")
+        zone = hours if -12 <= hours <= 14 else np.inf  # as in the slot 17:30-18:00
+    return half_day, zone, text
 
 
-def _dates(cells: pa.Array, day_first: bool | None, refuse: Refuse) -> tuple[Floats, bool | None]:
-    """Days since 1970, and whether the dates themselves show that the day comes first."""
-    codes, texts = _distinct(cells)
-    readings = np.full((len(texts), 2), np.nan)
-    for code, text in enumerate(texts):
-        if text := re.sub(r"(?<=\d)T\s*$|\bat\b", "", text).strip(" ,"):
-            readings[code] = _readings(text)
-            if np.isnan(readings[code]).all():
-                refuse(codes == code, NOT_A_TIME)
-    by_month, by_day = readings[codes].T
-    one_reading = np.isnan(by_month) != np.isnan(by_day)
-    shown = bool(np.isnan(by_month[one_reading.argmax()])) if one_reading.any() else None
-    if day_first is None and shown is None:
-        try:
-            refuse(
-                np.abs(by_day - by_month) > 0,
-                "could have the day or the month first. Set day_first to true or false",
-            )
-        except InputError as error:
-            raise AmbiguousDates(str(error)) from None
-    day_first = shown if day_first is None else day_first
-    days = by_day if day_first else by_month
-    refuse(one_reading & np.isnan(days), f"has not the {'day' if day_first else 'month'} first")
-    return days, shown
-
-
-def _readings(text: str) -> tuple[float, float]:
-    """A date with the month first and with the day first; the same where that is no question."""
-    if not (found := _NUMERIC_DATE.fullmatch(text)):
-        days = _date_in_words(text)
-        return days, days
-    first, middle, last = int(found[1]), int(found[3]), int(found[4])
-    if len(found[1]) == 4:
-        return _days(first, middle, last), _days(first, middle, last)
-    year = {2: 2000 + last, 4: last}.get(len(found[4]), 0)
-    by_month, by_day = _days(year, first, middle), _days(year, middle, first)
-    # Nobody who separates with points puts the month first.
-    return (by_day, by_day) if found[2] == "." else (by_month, by_day)
-
-
-def _date_in_words(text: str) -> float:
-    if not re.search(r"[A-Za-z]{3}|^[12]\d{7}$", text):
-        return np.nan
-    try:  # two defaults show whether the parser had to fill in a part
-        one, other = (parser.parse(text, default=datetime.datetime(2000 + n, n, n)) for n in (1, 3))
-    except (ValueError, OverflowError):
-        return np.nan
-    whole = one == other and one.time() == datetime.time()
-    return _days(one.year, one.month, one.day) if whole else np.nan
-
-
-def _days(year: int, month: int, day: int) -> float:
-    try:
-        return (datetime.date(year, month, day) - EPOCH).days
-    except ValueError:
-        return np.nan
+def _offsets(zones: tuple[float | str, ...], local: datetime.tzinfo | None) -> Floats:
+    """PST is Manila's too, so a lone name that is not unique only says that the time is local."""
+    names = {zone for zone in zones if isinstance(zone, str)}
+    american = {name for name in names if re.fullmatch("[ECMP][SD]T", name)}
+    in_america = len(american) > 1 or str(local).startswith(("America/", "US/"))
+    hours: dict[float | str, float] = {
+        **_ZONE_HOURS,
+        **(_ALSO_OUTSIDE_AMERICA if in_america else {}),
+    }
+    if len(vague := names - hours.keys()) == 1:
+        own = {datetime.datetime(2024, month, 1, tzinfo=local).tzname() or "" for month in (1, 7)}
+        if vague <= own or not any(map(str.isalpha, own)):
+            hours[vague.pop()] = np.nan
+    return np.round([hours.get(z, np.inf if z in names else z) for z in zones] * np.array(HOUR))

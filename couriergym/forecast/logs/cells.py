@@ -2,83 +2,90 @@
 
 from __future__ import annotations
 
-import calendar
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from couriergym.data.tables.numbers import CURRENCY_SIGN, are_numbers
-from couriergym.data.tables.table import LARGEST_NUMBER, NO_NUMBER, Table
+from couriergym.data.tables.dates import read_weekdays
+from couriergym.data.tables.numbers import are_numbers, split_units
+from couriergym.data.tables.table import LARGEST_NUMBER, NO_NUMBER, Table, among
+from couriergym.data.tables.texts import folded
 from couriergym.forecast.logs.columns import COLUMNS
 from couriergym.world.streets import FARTHEST_METRES, Floats
 
 MOSTLY = 0.9
-WEEKDAYS = {
-    name.lower(): number
-    for names in (calendar.day_name, calendar.day_abbr, "01234567")
-    for number, name in enumerate(names)
-} | {"tues": 1, "weds": 2, "thur": 3, "thurs": 3}
+_SAMPLE_ROWS = 10_000
 
 
-def read_cells(table: Table, name: str, is_named: bool, notes: list[str]) -> Any:
+def read_cells(table: Table, name: str, is_named: bool) -> Any:
     """A column that is neither a time nor a date: text, or numbers with NaN for blanks.
 
     Unless the user named it, a heading such as "Items" or "Day" may only look like ours.
     """
     kind = COLUMNS[name].kind
     if kind == "text":
-        return table.ids(name, allow_blank=True)
+        return (
+            _one_spelling(table.optional_ids(name))
+            if name == "restaurant_id"
+            else table.optional_ids(name)
+        )
     if kind == "weekday":
-        return _weekdays(table, name, notes)
+        return _weekdays(table, name)
     if kind in ("number", "money", "hour") and not (is_named or holds_numbers(table, name)):
-        notes.append(f"'{table.headings[name]}' is not used: it does not hold numbers.")
+        table.notes.append(f"'{table.headings[name]}' is not used: it does not hold numbers.")
         return np.full(len(table), np.nan)
     if kind == "hour":
-        return without_words(table, name, notes).numbers(name, 0, 48, allow_blank=True) % 24
-    return read_amounts(table, name, notes, FARTHEST_METRES if kind == "place" else LARGEST_NUMBER)
+        return without_words(table, name).numbers(name, 0, 48, allow_blank=True) % 24
+    return read_amounts(table, name, FARTHEST_METRES if kind == "place" else LARGEST_NUMBER)
 
 
-def read_amounts(table: Table, name: str, notes: list[str], most: float = LARGEST_NUMBER) -> Floats:
-    amounts = without_words(table, name, notes).money(name, -np.inf)
+def read_amounts(table: Table, name: str, most: float = LARGEST_NUMBER) -> Floats:
+    amounts = without_words(table, name).numbers(name, allow_blank=True, unit=_unit(name))
     table.refuse(name, np.abs(amounts) > most, f"is over {most:g} in size")
     return amounts
 
 
-def _weekdays(table: Table, name: str, notes: list[str]) -> Floats:
-    texts = pd.Series(table.text(name, allow_blank=True)).str.lower()
-    days = texts.str.replace(r"\.0?$", "", regex=True).map(WEEKDAYS).to_numpy(float)
-    odd = np.isnan(days) & ~texts.isin(NO_NUMBER).to_numpy()
+def _unit(name: str) -> str:
+    is_minutes = name in COLUMNS and COLUMNS[name].kind == "minutes"
+    return "min" if is_minutes else "length" if name == "distance" else "money"
+
+
+def _one_spelling(ids: Any) -> Any:
+    """The first one of each name. Codes, which have digits, may differ in nothing but case."""
+    codes, names = pd.factorize(ids)
+    keys = [folded(name) if " " in name or name.isalpha() else name for name in names]
+    first: dict[str, str] = {}
+    return np.array([first.setdefault(*pair) for pair in zip(keys, names, strict=True)], object)[
+        codes
+    ]
+
+
+def _weekdays(table: Table, name: str) -> Floats:
+    days = read_weekdays(table, name)
+    odd = np.isnan(days) & ~among(table.texts(name), NO_NUMBER)
     if odd.mean() > 1 - MOSTLY:  # days of the month, say, whose first seven are no weekdays
-        notes.append(f"'{table.headings[name]}' is not used: it does not hold English weekdays.")
+        table.notes.append(
+            f"'{table.headings[name]}' is not used: it does not hold English weekdays."
+        )
         return days * np.nan
-    notes += table.rows_note(odd, f"have no weekday in '{table.headings[name]}'")
+    table.note(odd, f"have no weekday in '{table.headings[name]}'")
     return days
 
 
 def holds_numbers(table: Table, name: str) -> bool:
-    texts = table.only(np.arange(len(table)) % (len(table) // 10_000 + 1) == 0).text(
-        name, allow_blank=True
-    )
-    given = [CURRENCY_SIGN.sub("", text) for text in texts if text.lower() not in NO_NUMBER]
-    return bool(are_numbers(np.array(given, object)).sum() >= MOSTLY * len(given))
+    texts = table.only(np.arange(len(table)) % (len(table) // _SAMPLE_ROWS + 1) == 0).texts(name)
+    given = split_units(texts.filter(~among(texts, NO_NUMBER)), _unit(name))[0]
+    return bool(are_numbers(given).sum() >= MOSTLY * len(given))
 
 
-def without_words(table: Table, name: str, notes: list[str], zero_too: bool = False) -> Table:
-    """Blank the odd "nc" or "cancelled", and the 0 that stands for none among epoch times."""
-    cells = table.cells[name]
-    if pd.api.types.is_datetime64_any_dtype(cells):
+def without_words(table: Table, name: str) -> Table:
+    """Blank the odd "nc" or "cancelled"."""
+    if table.cells[name].dtype.kind in "Mifub":
         return table
-    if pd.api.types.is_numeric_dtype(cells):
-        blanked = cells.where(cells != 0) if zero_too and (cells > 1e8).any() else cells
-        return replace(table, cells=table.cells.assign(**{name: blanked}))
-    texts = pd.Series(table.text(name, allow_blank=True), cells.index, pd.StringDtype("pyarrow"))
-    words = ~texts.str.contains(r"\d") | (texts == "#DIV/0!")
-    if zero_too and texts.str.len().max() >= len("1000000000"):
-        words |= texts == "0"
-    odd = (words & ~texts.str.lower().isin(NO_NUMBER)).to_numpy(bool)
+    words = table.matches(name, r"^\D*$|^#DIV/0!$")
+    odd = words & ~among(table.texts(name), NO_NUMBER)
     if odd.sum() > (~words).sum():  # not this kind of column at all: let its reader say so
         return table
-    notes += table.rows_note(odd, f"have no value in '{table.headings[name]}', but a word or 0")
-    return replace(table, cells=table.cells.assign(**{name: texts.where(~words, "")}))
+    table.note(odd, f"have no value in '{table.headings[name]}', but a word")
+    return table.blanked(name, words)

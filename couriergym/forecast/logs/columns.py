@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from couriergym.data.order_log import AXES, ORDER_COLUMNS
+from couriergym.data.days import columns as logged
+from couriergym.data.days.columns import AXES, ORDER_COLUMNS
+from couriergym.data.tables.headings import spelled
 
 Kind = Literal["text", "time", "date", "place", "number", "minutes", "money", "hour", "weekday"]
 
@@ -14,44 +16,34 @@ class Column(NamedTuple):
     hindsight: bool = False  # not yet known when the order is placed
 
 
-def _replayed(name: str, kind: Kind, *more: str, hindsight: bool = False) -> dict[str, Column]:
-    return {name: Column(kind, [*ORDER_COLUMNS[name], *more], hindsight)}
+def _replayed(kind: Kind, *names: str, hindsight: bool = False) -> dict[str, Column]:
+    return {name: Column(kind, ORDER_COLUMNS[name], hindsight) for name in names}
 
 
-def _later(kind: Kind, *synonyms: str) -> Column:
-    return Column(kind, synonyms, hindsight=True)
-
-
+_DISTANCES = spelled("- delivery trip", "distance", "- km kms m meters metres mi miles")
 PLACES = [f"{owner}_{axis}" for owner in ("restaurant", "customer") for axis in AXES]
 
 # Times are in the order in which they usually happen.
 COLUMNS: dict[str, Column] = {
-    **_replayed("order_id", "text"),
+    **_replayed("text", "order_id", "restaurant_id", "address", "unit"),
     **_replayed("date", "date"),
-    **_replayed("placed_at", "time", "order_created_time", "order_placed_at"),
-    "assigned_at": _later("time", "assigned", "accepted_at", "accept_time"),
-    "arrived_at": _later("time", "arrived_at_restaurant", "arrived_at_store", "arrival_at_store"),
-    **_replayed("ready_at", "time", hindsight=True),
-    "picked_up_at": _later("time", "picked_up", "pickup_time", "pickup_at", "actual_pickup_time"),
-    **_replayed("arrived_at_customer", "time", hindsight=True),
-    "delivered_at": _later(
-        "time", "delivered", "delivered_time", "dropoff_time", "actual_delivery_time"
-    ),
-    **_replayed("left_customer_at", "time", hindsight=True),
-    "minutes": _later("minutes", "delivery_minutes", "time_to_delivery", "time_taken_min"),
-    **_replayed("prep_minutes", "minutes", hindsight=True),
-    **_replayed("hand_over_minutes", "minutes", hindsight=True),
-    "courier_id": _later("text", "courier", "driver_id", "rider_id", "dasher_id"),
-    **_replayed("restaurant_id", "text", "restaurant_name", "store_name"),
-    **{name: Column("place", ORDER_COLUMNS[name]) for name in PLACES},
-    **_replayed("address", "text"),
-    **_replayed("unit", "text"),
+    **_replayed("time", "placed_at"),
+    **_replayed("time", "assigned_at", "arrived_at", "ready_at", "picked_up_at", hindsight=True),
+    **_replayed("time", "arrived_at_customer", "delivered_at", "left_customer_at", hindsight=True),
+    **_replayed("minutes", "minutes", "prep_minutes", "hand_over_minutes", hindsight=True),
+    **_replayed("text", "courier_id", "status", "cancelled", "cancelled_at", hindsight=True),
+    # The user's own forecast, or else their promise.
+    "estimated_at": Column("time", logged.ESTIMATED_AT + logged.PROMISED_AT),
+    "estimated_minutes": Column("minutes", logged.ESTIMATED_MINUTES + logged.PROMISED_MINUTES),
+    **_replayed("place", *PLACES),
     "area": Column("text", ["zone", "zone_id", "area_id", "district", "market_id", "city"]),
-    "distance": Column("number", ["distance_km", "distance_miles", "delivery_distance"]),
+    "distance": Column(
+        "number", ["distance_km", "distance_miles", "delivery_distance", *_DISTANCES]
+    ),
     "hour": Column("hour", ["order_hour"]),
     "weekday": Column("weekday", ["day_of_week", "day"]),
     "item_type": Column("text", ["cuisine", "category", "store_primary_category"]),
     "items": Column("number", ["item_count", "num_items", "total_items", "total_item_count"]),
     "order_value": Column("money", ["subtotal", "order_total", "subtotal_in_cents"]),
-    **_replayed("tip", "money"),
+    **_replayed("money", "tip"),
 }

@@ -13,12 +13,12 @@ from couriergym.forecast.logs.reading import Reading
 MAX_FEATURES, MAX_TEXT_FEATURES = 300, 50
 
 
-def read_features(table: Table, reading: Reading, notes: list[str]) -> dict[str, Any]:
+def read_features(table: Table, reading: Reading) -> dict[str, Any]:
     """By heading: numbers where the first file mostly held them, or else text."""
     headings = [heading for name, heading in table.headings.items() if name.startswith(EXTRA)]
     numeric = reading.numeric
     if not reading.is_settled:
-        known = _known_in_time(table, headings, reading.features, notes)
+        known = _known_in_time(table, headings, reading.features)
         if len(known) > MAX_FEATURES:
             raise InputError(f"Name at most {MAX_FEATURES} features, not {len(known):,}.")
         numeric = {heading: holds_numbers(table, EXTRA + heading) for heading in known}
@@ -29,16 +29,12 @@ def read_features(table: Table, reading: Reading, notes: list[str]) -> dict[str,
         if found := [name] if name in headings else matching_headings(headings, name):
             column = EXTRA + found[0]
             values[name] = (
-                read_amounts(table, column, notes)
-                if is_number
-                else table.ids(column, allow_blank=True)
+                read_amounts(table, column) if is_number else table.ids(column, allow_blank=True)
             )
     return values
 
 
-def _known_in_time(
-    table: Table, headings: list[str], patterns: Sequence[str], notes: list[str]
-) -> list[str]:
+def _known_in_time(table: Table, headings: list[str], patterns: Sequence[str]) -> list[str]:
     """The headings that match, less those of our columns that only hindsight fills."""
     late = {table.headings[n]: n for n, c in COLUMNS.items() if n in table and c.hindsight}
     for pattern in patterns:
@@ -51,5 +47,7 @@ def _known_in_time(
                 "so it cannot be a feature."
             )
     if skipped := [heading for heading in headings if heading in late]:
-        notes.append(f"Not known when an order is placed, so no features: {', '.join(skipped)}.")
+        table.notes.append(
+            f"Not known when an order is placed, so no features: {', '.join(skipped)}."
+        )
     return [heading for heading in headings if heading not in late]

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from couriergym.data.files import PathLike
+from couriergym.data.days.folders import day_paths
+from couriergym.data.days.logged_orders import marked_cancelled
+from couriergym.data.files import PathLike, require_finished
 from couriergym.data.order_log import TERMS_FILE, read_terms
-from couriergym.data.tables.files import MAX_ROWS, find_table
+from couriergym.data.tables.files import MAX_ROWS
 from couriergym.data.tables.table import Table
+from couriergym.data.tables.untidy import read_usable_rows, without_copies
 from couriergym.errors import InputError
 from couriergym.forecast.logs.cells import read_cells
 from couriergym.forecast.logs.columns import COLUMNS
@@ -25,6 +27,8 @@ from couriergym.forecast.logs.times import add_dates, add_times
 from couriergym.paths import user_path
 from couriergym.world.streets import Floats
 
+_OUTCOMES = {name for name, column in COLUMNS.items() if column.hindsight}
+_RIVALS = ("estimated_at", "estimated_minutes")
 _OF_AN_ITEM = ["item_type", "items", "order_value"]
 
 
@@ -88,7 +92,7 @@ class Log:
         others = ", ".join(self.unused_headings) or "none"
         return InputError(
             f"{self.name} needs {what}. Name yours with --column OURS=THEIRS. "
-            f"Headings not recognised: {others}."
+            f"Headings not used: {others}."
         )
 
 
@@ -104,8 +108,18 @@ def read_log(path: PathLike, wanted: Collection[str], reading: Reading | None = 
     if isinstance(reading.features, str):
         reading = replace(reading, features=[reading.features])
     days: list[Log] = []
-    for file in _files(path):
-        days.append(_read_file(file, wanted, reading, len(days) if path.is_dir() else None))
+    require_finished(path)
+    if not (files := day_paths(path) if path.is_dir() else [path]):
+        raise InputError(f"{path} has no orders.csv, and nor have its folders. Name the file.")
+    for file in files:
+        require_finished(file.parent)
+        table = reading.open(file)
+        if _OUTCOMES & {*wanted}:  # orders to predict each keep their row
+            table = _real_orders(table)
+        is_day = len(files) > 1 or (path.is_dir() and file.stem.lower() == "orders")
+        read = partial(_read_table, wanted, reading, len(days) if is_day else None)
+        skip = reading.skip_bad_rows and bool(_OUTCOMES & {*wanted})
+        days.append(read_usable_rows(read, table, skip=skip, soft=_RIVALS))
         reading = days[-1].reading
         if sum(map(len, days)) > MAX_ROWS:
             raise InputError(f"{path} has over {MAX_ROWS:,} orders. Use its latest weeks.")
@@ -120,7 +134,10 @@ def read_log(path: PathLike, wanted: Collection[str], reading: Reading | None = 
         features=_joined([day.features for day in days]),
         at=np.concatenate(times) if len(times) == len(days) else None,
         reading=reading,
-        notes=[f"{len(days)} folders are read as one log.", *notes],
+        notes=[
+            f"{len(days)} {'folders' if files[0].parent != path else 'files'} are read as one log.",
+            *notes,
+        ],
     )
 
 
@@ -133,58 +150,57 @@ def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
     return joined.fillna({name: "" for name in joined if joined[name].dtype.kind != "f"})
 
 
-def _files(path: Path) -> list[Path]:
-    def logs_in(folder: Path) -> list[Path]:
-        return [file] if (file := find_table(folder, "orders")) else []
-
-    def day_2_before_day_10(folder: Path) -> str:
-        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), folder.name)
-
-    if not path.is_dir():
-        return [path]
-    folders = sorted(filter(Path.is_dir, path.iterdir()), key=day_2_before_day_10)
-    files = logs_in(path) or [file for folder in folders for file in logs_in(folder)]
-    if not files:
-        raise InputError(f"{path} has no orders.csv, and nor have its folders. Name the file.")
-    return files
+def _real_orders(table: Table) -> Table:
+    """A cancelled order's last time is when it was closed, and no delivery."""
+    table = without_copies(table, "order_id")
+    timed = "cancelled" in table and table.matches("cancelled", r"\d:\d\d").any()
+    cancelled = table.matches("cancelled", "[1-9]") if timed else marked_cancelled(table)
+    if "cancelled_at" in table:
+        cancelled = cancelled | table.matches("cancelled_at", "[1-9]")
+    for name in filter(table.__contains__, ("delivered_at", "minutes")):
+        table.note(cancelled, "were cancelled, so have no delivery time")
+        table = table.blanked(name, cancelled)
+    return table
 
 
-def _read_file(path: Path, wanted: Collection[str], reading: Reading, day: int | None) -> Log:
+def _read_table(wanted: Collection[str], reading: Reading, day: int | None, table: Table) -> Log:
     """`day` counts a folder's days, and is None for a file that was named itself."""
-    table = reading.open(path)
-    notes: list[str] = []
     kinds = {name: c.kind for name, c in COLUMNS.items() if name in wanted and name in table}
     times = [name for name, kind in kinds.items() if kind == "time"]
     others = [name for name in kinds if name not in (*times, "date")]
-    values = _filled({n: read_cells(table, n, n in reading.columns, notes) for n in others})
-    features = read_features(table, reading, notes)
+    values = _filled({n: read_cells(table, n, n in reading.columns) for n in others})
+    features = read_features(table, reading)
     if not reading.is_settled:
         headings = {name: table.headings[name] for name in (*times, *values)}
         numeric = {heading: column.dtype != object for heading, column in features.items()}
         reading = replace(reading, headings=headings, numeric=numeric)
-    reading = locate(values, reading, _complainer(table, notes))
+    reading = locate(values, reading, _complainer(table))
 
-    if (path.parent / TERMS_FILE).exists():
+    if (table.path.parent / TERMS_FILE).exists():
         day = day or 0
-        reading = replace(reading, time_unit=reading.time_unit or read_terms(path.parent)[1])
+        reading = replace(
+            reading, time_unit=reading.time_unit or read_terms(table.path.parent).time_unit
+        )
     at = None
-    if times:
-        at, reading = add_times(table, times, values, reading, day, notes)
+    if set(times) - {*_RIVALS}:
+        at, reading = add_times(table, times, values, reading, day)
     elif "placed_at" in wanted and "date" in table:
         at, reading = add_dates(table, values, reading)
     rows, own = (pd.DataFrame(each, range(len(table))) for each in (_filled(values), features))
     reading = replace(reading, is_settled=True)
-    return Log(str(path), rows, own, at, reading, notes, table.unused_headings)
+    used = [*wanted, "date", "status", "cancelled", "cancelled_at"]
+    notes = list(dict.fromkeys(table.notes))
+    return Log(str(table.path), rows, own, at, reading, notes, table.headings_beyond(used))
 
 
 def _filled(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {n: v for n, v in values.items() if (v != "" if v.dtype == object else v == v).any()}
 
 
-def _complainer(table: Table, notes: list[str]) -> Complain:
+def _complainer(table: Table) -> Complain:
     def complain(column: str, rows: np.ndarray, problem: str, fatal: bool) -> None:
         if fatal:
             table.refuse(column, rows, problem)
-        notes.extend(table.rows_note(rows, problem))
+        table.note(rows, problem)
 
     return complain

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from couriergym.data.coordinates import great_circle_metres
+from couriergym.data.days.places import place_names
 from couriergym.forecast.logs.reading import Reading
 from couriergym.world.streets import Floats, project
 
@@ -31,16 +32,17 @@ def locate(values: dict[str, np.ndarray], reading: Reading, complain: Complain) 
         if lon_lat is not None and reading.origin is None and not reading.is_settled:
             # Whole degrees, so that adding orders to a log does not shift the plane.
             middle = np.nanquantile(lon_lat, 0.5, 0, method="lower")
-            reading = replace(reading, origin=middle[::-1].round().tolist())
+            reading = replace(reading, origin=middle[::-1].round().tolist(), names_by_degrees=True)
         if reading.origin is not None:  # metres from some other origin would mislead
             origin = reading.origin[0], reading.origin[1]
             xy = None if lon_lat is None else project(lon_lat[:, 1], lon_lat[:, 0], origin)
         if xy is not None:
             values[f"{owner}_x"], values[f"{owner}_y"] = xy.T
     if "restaurant_id" not in reading.headings and "restaurant_x" in values:
-        places = zip(values["restaurant_x"].tolist(), values["restaurant_y"].tolist(), strict=True)
-        names = [f"at {x:.0f} {y:.0f}" if x == x and y == y else "" for x, y in places]
-        values["restaurant_id"] = np.array(names, object)
+        lon_lat = degrees["restaurant"] if reading.names_by_degrees else None
+        xy = np.column_stack([values["restaurant_x"], values["restaurant_y"]])
+        pairs = xy if lon_lat is None else lon_lat[:, ::-1]
+        values["restaurant_id"] = place_names(pairs, lon_lat is not None)
     return reading
 
 

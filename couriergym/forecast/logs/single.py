@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from couriergym.data.tables.dates import WEEKDAYS
 from couriergym.data.tables.table import LARGEST_NUMBER
 from couriergym.data.tables.texts import as_seen
 from couriergym.errors import InputError, check_choice, check_number
-from couriergym.forecast.logs.cells import WEEKDAYS
 from couriergym.forecast.logs.columns import COLUMNS
 from couriergym.forecast.logs.places import locate
 from couriergym.forecast.logs.reading import Reading
 from couriergym.world.day import DAY, HOUR, MINUTE
 
 Columns = dict[str, np.ndarray]
-_KNOWN_WHEN_PLACED = [n for n, c in COLUMNS.items() if not c.hindsight and c.kind != "date"]
+_KNOWN_WHEN_PLACED = [
+    n for n, c in COLUMNS.items() if not c.hindsight and c.kind not in ("date", "time")
+]
+_KNOWN_WHEN_PLACED += ["placed_at"]
 
 
 def read_order(order: Mapping[str, Any], reading: Reading) -> tuple[Columns, Columns]:

@@ -1,0 +1,127 @@
+"""A sheet's rows that are not data: empty ones, the header again, and totals at the foot."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from couriergym.data.tables.files import Sheet
+from couriergym.data.tables.numbers import CURRENCY_SIGN, are_numbers, parse_numbers, split_units
+from couriergym.data.tables.texts import as_text, flags
+from couriergym.errors import InputError
+
+MAX_LINES_LISTED = 100
+_ROWS_THAT_PROVE_A_SUM = 20
+
+
+class BadRows(InputError):
+    """Some lines of a file cannot be used, though the others may."""
+
+    def __init__(self, message: str, path: Path, column: str, lines: pd.Index, cause: str) -> None:
+        super().__init__(message)
+        self.path, self.column, self.lines, self.cause = path, column, lines, cause
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return InputError, (str(self),)
+
+
+def left_out_note(path: Path, lines: pd.Index, reason: str) -> str:
+    listed = ", ".join(map(str, lines[:MAX_LINES_LISTED]))
+    more = " and more" if len(lines) > MAX_LINES_LISTED else ""
+    return f"{path.name}: left out {len(lines):,} row(s) {reason}: line {listed}{more}."
+
+
+def data_rows(path: Path, sheet: Sheet, notes: list[str], skip_long_rows: bool) -> pd.DataFrame:
+    cells, headings = sheet.cells, sheet.headings
+    if len(fillers := _holding_only(cells, ["", *headings])):
+        texts = np.column_stack([_bare(fillers[name]) for name in fillers])[:, : len(headings)]
+        others = cells.drop(fillers.index)
+        # A graph's nodes may well be named u and v.
+        is_header = (texts != "").any() and not all(_holds(others, word) for word in headings)
+        again = (np.sort(texts) == sorted(headings)).all(1) & is_header
+        cells = cells.drop(fillers.index[(texts == "").all(1) | again])
+        if (moved := again & (texts != headings).any(1)).any():
+            raise InputError(
+                f"{path}, line {fillers.index[moved][0]}: a second header, with the columns in "
+                "another order. Give all rows one order."
+            )
+    beyond = cells.iloc[:, len(headings) :]
+    # Some programs end every row with a separator. In one row alone, it means shifted cells.
+    long = beyond.index[beyond.notna().any(axis=1)] if beyond.size else beyond.index[:0]
+    if len(long) and len(long) == len(cells):
+        long = long.difference(_holding_only(beyond, [""]).index)
+    if len(long):
+        if not skip_long_rows or len(long) > len(cells) / 2:
+            raise InputError(
+                f"{path}, line {long[0]}: more cells than the header has, in {len(long):,} row(s). "
+                f"A value that contains {sheet.separator!r} must be in quotation marks."
+            )
+        notes.append(left_out_note(path, long, "with more cells than the header"))
+        cells = cells.drop(long)
+    return _without_totals(path, cells.iloc[:, : len(headings)], notes)
+
+
+def _holding_only(cells: pd.DataFrame, words: Sequence[str]) -> pd.DataFrame:
+    for name in cells:
+        if len(cells):
+            cells = cells[flags(pc.is_in(_bare(cells[name]), pa.array(words, pa.large_string())))]
+    return cells
+
+
+def _bare(column: pd.Series) -> pa.Array:
+    """Where files were joined, a byte-order mark lets a heading keep its quotation marks."""
+    return pc.utf8_trim(as_text(column), '"')
+
+
+def _holds(cells: pd.DataFrame, word: str) -> bool:
+    return bool((cells == word).any(axis=None))
+
+
+def _without_totals(path: Path, cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Only arithmetic shows that the last row is totals, since any word may be a name."""
+    if len(cells) < 3:
+        return cells
+    among = cells.iloc[:-1][
+        flags(pc.match_substring_regex(as_text(cells.iloc[:-1, 0]), r"(?i)totals?:?$"))
+    ]
+    if len(among := among[(among.fillna("") == "").sum(axis=1) > (cells.iloc[0] == "").sum()]):
+        raise InputError(f"{path}, line {among.index[0]}: this looks like totals among the data.")
+    body, foot = cells.iloc[:-1], cells.iloc[-1].fillna("").str.strip()
+    filled = {name: CURRENCY_SIGN.sub("", cell) for name, cell in foot.items() if cell}
+    figures = {name: cell for name, cell in filled.items() if are_numbers([cell])[0]}
+    labels = [cell for name, cell in filled.items() if name not in figures]
+    if len(labels) > 1 or not figures:
+        return cells
+    says_so = bool(labels and re.fullmatch(r"(?i)(grand |sub)?totals?:?|sum|average", labels[0]))
+    says_so = says_so and not _holds(body, labels[0])
+    has_gaps = any(as_text(body[n].iloc[:1])[0].as_py() for n in foot.index if n not in filled)
+    is_long = len(body) >= _ROWS_THAT_PROVE_A_SUM
+    if not (says_so or has_gaps or (labels and is_long)):
+        return cells
+    adds_up = all(_is_sum(cell, body[name]) for name, cell in figures.items())
+    if adds_up and (says_so or is_long):
+        notes.append(left_out_note(path, cells.index[-1:], "of totals"))
+        return body
+    if adds_up or says_so:
+        raise InputError(
+            f"{path}, line {cells.index[-1]}: this looks like a row of totals. Remove it or, if it "
+            "is data, move it up."
+        )
+    return cells
+
+
+def _is_sum(cell: str, column: pd.Series) -> bool:
+    bare = split_units(as_text(column), "money")[0]
+    with np.errstate(all="ignore"):
+        parts = {mark: parse_numbers(bare, mark) for mark in ".,"}
+        return any(
+            np.count_nonzero(np.nan_to_num(numbers)) > 1
+            and np.isclose(parse_numbers([cell], mark)[0], np.nansum(numbers), 1e-6, 0.005)
+            for mark, numbers in parts.items()
+        )
