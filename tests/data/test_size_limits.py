@@ -87,6 +87,8 @@ def test_a_file_past_a_limit_is_refused_in_little_memory(tmp_path):
     for path, (_, write, _) in zip(paths, TOO_LARGE, strict=True):
         path.parent.mkdir()
         write(path)
+        if path.name == "terms.json":
+            path.with_name("orders.csv").touch()
     run = subprocess.run(
         [sys.executable, "-c", CAPPED_READER, *paths], capture_output=True, text=True, check=False
     )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from couriergym.data.coordinates import looks_like_degrees
+from couriergym.data.coordinates import degrees_on_map, looks_like_degrees, require_true_positions
 from couriergym.data.tables.numbers import Texts
 from couriergym.data.tables.table import Table
 from couriergym.data.tables.texts import folded
@@ -67,12 +67,10 @@ def read_places(
     if len(points) == 0:
         raise InputError(f"{table.path} has no usable coordinates.")
     origin = streets.origin if streets else None
+    if streets:
+        require_true_positions(streets)
     if in_degrees:
-        if streets and origin is None:
-            raise InputError(
-                f"{streets.name} has no place on Earth, so give x and y in its metres."
-            )
-        origin = origin or _centre_on_earth(table, points)
+        origin = origin if streets else _centre_on_earth(table, points)
     elif looks_like_degrees(points) or looks_like_degrees(points[:, ::-1]):
         raise InputError(
             f"{table.path}: x and y look like degrees, not metres. "
@@ -80,7 +78,12 @@ def read_places(
         )
     elif streets:
         table.notes.append(f"x and y are read as the metres of the map {streets.name}.")
-    centre = np.zeros(2) if in_degrees else np.quantile(points, 0.5, axis=0, method="lower")
+    centre = streets.xy.mean(axis=0) if streets else np.zeros(2)
+    if not in_degrees:
+        centre = np.quantile(points, 0.5, axis=0, method="lower")
+
+    def on_plane(lat: Floats, lon: Floats) -> Floats:
+        return degrees_on_map(streets, lat, lon) if streets else project(lat, lon, origin or (0, 0))
 
     def near(xy: Floats) -> NDArray[np.bool_]:
         return np.asarray(np.hypot(*(xy - centre).T) <= MAX_KM_FROM_CENTRE * 1_000)
@@ -88,9 +91,9 @@ def read_places(
     places = {}
     for name, pair in pairs.items():
         xy = pair.copy()
-        if in_degrees and origin:
+        if in_degrees:
             lat, lon = pair.T
-            xy, swapped_xy = project(lat, lon, origin), project(lon, lat, origin)
+            xy, swapped_xy = on_plane(lat, lon), on_plane(lon, lat)
             swapped = ~near(xy) & near(swapped_xy)
             xy[swapped] = swapped_xy[swapped]
             pair[swapped] = pair[swapped, ::-1]
@@ -101,7 +104,7 @@ def read_places(
         if streets:
             good[good] = _metres_to_street(streets, xy[good]) <= MAX_METRES_FROM_STREET
             problem = f"puts the {name} over {MAX_METRES_FROM_STREET:,} m from the map's streets"
-        stray = ~good & ~np.isnan(xy[:, 0])
+        stray = ~good & ~np.isnan(pair[:, 0])
         xy[stray] = np.nan
         places[name] = Places(tables[name], f"{name}_{axes[0]}", xy, pair, stray, problem)
     return places, origin

@@ -104,11 +104,11 @@ def _without_totals(path: Path, cells: pd.DataFrame, notes: list[str]) -> pd.Dat
     is_long = len(body) >= _ROWS_THAT_PROVE_A_SUM
     if not (says_so or has_gaps or (labels and is_long)):
         return cells
-    adds_up = all(_is_sum(cell, body[name]) for name, cell in figures.items())
-    if adds_up and (says_so or is_long):
+    sums = [_is_sum(cell, body[name]) for name, cell in figures.items()]
+    if all(sums) and (says_so or is_long):
         notes.append(left_out_note(path, cells.index[-1:], "of totals"))
         return body
-    if adds_up or says_so:
+    if all(sums) or says_so or (any(sums) and not foot.iloc[0]):
         raise InputError(
             f"{path}, line {cells.index[-1]}: this looks like a row of totals. Remove it or, if it "
             "is data, move it up."
