@@ -1,4 +1,4 @@
-"""Measure arrival-time forecasts: accuracy and latency, or the cost of a million-row log."""
+"""Measure arrival-time forecasts: accuracy and latency, promises, or a million-row log."""
 
 import argparse
 import resource
@@ -22,6 +22,7 @@ from couriergym.forecast.logs.log import read_log
 RESULTS = Path(__file__).parents[1] / "results"
 NOISE = {"preparation_noise": 0.3, "travel_noise": 0.2}
 SEEDS, DAYS, CITIES = (1_000, 2_000, 3_000), 21, 80
+FIRST_DAY = pd.Timestamp("2024-07-01")
 TIMES = ["placed_at", *OUTCOMES]
 
 
@@ -32,7 +33,7 @@ def simulate(folder: Path, seed: int) -> Path:
 
 def dated(days: Path) -> pd.DataFrame:
     orders = read_log(days, [*TIMES, *POSITIONS, "restaurant_id", "courier_id"]).rows
-    orders[TIMES] = orders[TIMES].apply(pd.to_datetime, unit="s", origin="2024-07-01")
+    orders[TIMES] = orders[TIMES].apply(pd.to_datetime, unit="s", origin=FIRST_DAY)
     return orders.drop(columns=["hour", "distance"])
 
 
@@ -68,6 +69,24 @@ def accuracy(scratch: Path, data: Path) -> None:
         ),
     ]
     save("eta_latency", rows)
+
+
+def promises(scratch: Path) -> None:
+    """How often promises hold for six weeks after a log ends, with no newer history."""
+    rows = []
+    for seed in SEEDS:
+        replay("nearest", "town", NOISE, days=3 * DAYS, seed=seed, out=scratch / str(seed))
+        orders = dated(scratch / str(seed)).dropna(subset="delivered_at")
+        is_later = orders["placed_at"] >= FIRST_DAY + pd.Timedelta(days=DAYS)
+        orders[~is_later].to_csv(scratch / "log.csv", index=False)
+        orders[is_later].to_csv(scratch / "later.csv", index=False)
+        model, taken = eta.fit(scratch / "log.csv"), orders["delivered_at"] - orders["placed_at"]
+        row = {"log": f"synthetic {seed}"}
+        for view in "checkout", "discovery":
+            promised = model.predict(scratch / "later.csv", view)["promise_minutes"].to_numpy()
+            row[view] = (taken[is_later].dt.total_seconds() / 60 <= promised).mean()
+        rows.append(row)
+    save("eta_promises", rows)
 
 
 def million(scratch: Path) -> None:
@@ -112,9 +131,12 @@ if __name__ == "__main__":
     which = parser.add_mutually_exclusive_group(required=True)
     which.add_argument("--data", type=Path, help="holds restaurant-deliveries and dasher-log")
     which.add_argument("--million", action="store_true")
+    which.add_argument("--promises", action="store_true")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if arguments.million:
             million(Path(folder))
+        elif arguments.promises:
+            promises(Path(folder))
         else:
             accuracy(Path(folder), arguments.data)

@@ -70,17 +70,21 @@ class Retrieval:
         found: Neighbours = [[] for _ in sites]
         for row in np.flatnonzero(placed):
             # Place is part of the distance, so only sites within a few hundred metres are in reach.
-            near = self._placed[self._by_place.query_ball_point(xy[row], _METRES * reach**0.5)]
-            gaps = np.square(self._names[near] - names[row]).sum(axis=1, dtype=float)
-            gaps += np.square((self.xy[near] - xy[row]) / _METRES).sum(axis=1)
-            found[row] = [(near[n], gaps[n]) for n in _least(gaps, reach)]
+            inside = self._by_place.query_ball_point(xy[row], _METRES * reach**0.5)
+            near = self._placed.take(np.fromiter(inside, np.intp, len(inside)))
+            east, north = ((self.xy.take(near, axis=0) - xy[row]) / _METRES).T
+            gaps = self._square_lengths.take(near) - self._names.take(near, axis=0) @ (
+                2 * names[row]
+            )
+            gaps = gaps + names[row] @ names[row] + east**2 + north**2
+            found[row] = _least(near, gaps, reach)
         unplaced = np.flatnonzero(~placed & names.any(axis=1))
         step = max(1, _DISTANCES_AT_ONCE // len(self.sites))
         for first in range(0, len(unplaced), step):
             rows = unplaced[first : first + step]
             distances = self._square_lengths + 1 - 2 * names[rows] @ self._names.T
-            for row, gaps in zip(rows, distances.clip(min=0), strict=True):
-                found[row] = [(site, float(gaps[site])) for site in _least(gaps, reach)]
+            for row, gaps in zip(rows, distances, strict=True):
+                found[row] = _least(range(len(gaps)), gaps, reach)
         return found
 
     def _embed(self, sites: Sequence[str]) -> np.ndarray:
@@ -126,11 +130,11 @@ def _tokens(site: str) -> list[str]:
     return list(dict.fromkeys(site[at : at + size] for at in range(len(site) - size + 1)))
 
 
-def _least(gaps: np.ndarray, reach: float) -> list[int]:
-    least = (
-        gaps.argpartition(NEIGHBOURS)[:NEIGHBOURS] if len(gaps) > NEIGHBOURS else range(len(gaps))
-    )
-    return [at for at in least if gaps[at] < reach]
+def _least(sites: np.ndarray | range, gaps: np.ndarray, reach: float) -> list[tuple[int, float]]:
+    """The nearest of `sites` within `reach`. Rounding can take a gap just below 0."""
+    count = min(NEIGHBOURS, len(gaps))
+    least = gaps.argpartition(count - 1)[:count].tolist() if count else []
+    return [(sites[at], gap) for at in least if (gap := max(float(gaps[at]), 0)) < reach]
 
 
 def _weight(square_distance: float) -> float:
