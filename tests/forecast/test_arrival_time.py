@@ -149,6 +149,13 @@ def test_new_orders_need_no_outcomes_and_agree_one_by_one(model, tmp_path):
         model.predict(saved(new.drop(columns="weather"), tmp_path / "dry.csv"))
 
 
+def test_orders_whose_restaurants_are_all_named_otherwise_are_refused(model, tmp_path):
+    later = make_log(50, 2, START + pd.Timedelta(days=7))
+    later["restaurant_id"] = "store " + later["restaurant_id"]
+    with pytest.raises(InputError, match="knows none of the 5 restaurants"):
+        model.predict(saved(later, tmp_path / "later.csv"))
+
+
 def test_a_live_model_needs_history_that_reaches_the_order(model, tmp_path):
     later = saved(make_log(1_500, 2, START + pd.Timedelta(days=7)), tmp_path / "later.csv")
     with pytest.raises(InputError, match="needs history"):

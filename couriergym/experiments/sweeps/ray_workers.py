@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import couriergym
 from couriergym.data import files
 from couriergym.envs.tasks import make_task
 from couriergym.errors import InputError
 from couriergym.experiments.inputs import anchored
 from couriergym.experiments.runs import RECORD
-from couriergym.experiments.sweeps.job_files import Parcel, pack, sources_of, unpacked
+from couriergym.experiments.sweeps.job_files import Parcel, code_digest, pack, sources_of, unpacked
 from couriergym.experiments.sweeps.jobs import (
     RESULT,
     RUN,
@@ -71,6 +70,7 @@ def run_on_ray(
     environment = {"env_vars": THREAD_LIMITS}
     # Ray's own retries know no limit when it is Ray that kills a job, for want of memory.
     remote = ray.remote(num_cpus=1, max_retries=0, runtime_env=environment)(_run_remotely)
+    code = code_digest()
     waiting, parcels = collections.deque(jobs), {}
     deaths: collections.Counter[str] = collections.Counter()
     running: dict[Any, Job] = {}
@@ -81,7 +81,7 @@ def run_on_ray(
                 sources = sources_of(job)
                 if (listing := tuple(sources.items())) not in parcels:
                     parcels[listing] = ray.put(pack(sources))
-                call = remote.remote(job, parcels[listing], Path.cwd(), couriergym.__version__)
+                call = remote.remote(job, parcels[listing], Path.cwd(), code)
                 running[call] = job
             (ended,), _ = ray.wait(list(running))
             job = running.pop(ended)
@@ -101,9 +101,9 @@ def run_on_ray(
             ray.cancel(call, force=True)
 
 
-def _run_remotely(job: Job, parcel: Parcel, started_in: Path, version: str) -> Parcel | Failure:
-    if version != couriergym.__version__:
-        return Failure(f"its node has couriergym {couriergym.__version__}, not {version}")
+def _run_remotely(job: Job, parcel: Parcel, started_in: Path, code: str) -> Parcel | Failure:
+    if code != code_digest():
+        return Failure("its node has another version of couriergym; install the same one there")
     with tempfile.TemporaryDirectory(prefix="couriergym-") as scratch:
         (home := Path(scratch, "job")).mkdir()
         try:

@@ -46,7 +46,9 @@ class PeakScenario:
 
     def simulate(self, policy: Annealing | None = None) -> Floats:
         """Each order's minutes to the door; infinite if it was lost."""
-        task = make_task("Dispatch-v0", scenario=self.day)
+        # Every order's preparation and hand-over take the same time, so they are no secret.
+        known = {"preparation_forecast": "truth", "hand_over_forecast": "truth"}
+        task = make_task("Dispatch-v0", scenario=self.day, **known)
         assert isinstance(task, DispatchTask)
         outcome = next(play_days(policy or Annealing(keep_traces=0), task, 1, 0)).outcome
         waits = (outcome.delivered_at - self.day.orders.placed_at) / MINUTE

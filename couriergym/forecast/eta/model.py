@@ -26,6 +26,7 @@ from couriergym.forecast.eta.orders import (
     columns_of,
     encode,
     encode_history,
+    require_known_restaurants,
     take,
 )
 from couriergym.forecast.logs.log import read_log
@@ -83,6 +84,7 @@ class ArrivalModel:
         can be used: a live model only where the history reaches the order's time.
         """
         log = read_log(orders, NEW_ORDER_COLUMNS, self.reading.with_day_first(day_first))
+        require_known_restaurants(log, self.history.orders, self.history.vocabulary)
         new = self._on_our_clock(encode(*columns_of(log), self.history.vocabulary), len(log), model)
         table = self._table(new, model)
         table.insert(0, "order_id", log.ids)

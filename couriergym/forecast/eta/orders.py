@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from couriergym.errors import InputError
 from couriergym.forecast.logs.columns import PLACES
 from couriergym.forecast.logs.log import Log
 from couriergym.world.day import DAY, MINUTE
@@ -32,6 +33,7 @@ DURATIONS = {
     "assign": ("placed_at", "assigned_at"),
 }
 LONGEST_SECONDS = DAY
+_MANY_RESTAURANTS = 5
 
 
 def encode(
@@ -58,6 +60,20 @@ def encode_history(log: Log, vocabulary: Vocabulary) -> Orders:
             logged = orders.get(end, np.nan)
             orders[end] = np.where(np.isnan(logged), start + orders.pop(length) * MINUTE, logged)
     return orders
+
+
+def require_known_restaurants(log: Log, history: Orders, vocabulary: Vocabulary) -> None:
+    """A few restaurants may be new. If many all are, they have other names or another city."""
+    known = vocabulary.get("restaurant_id", {})
+    if not 0 < 2 * len(known) <= len(history["placed_at"]):  # the log's own seldom came again
+        return
+    names = set(_respelled("restaurant_id", log["restaurant_id"])) - {""}
+    if len(names) >= _MANY_RESTAURANTS and names.isdisjoint(known):
+        raise InputError(
+            f"The model knows none of the {len(names):,} restaurants in {log.name}: it was fitted "
+            f"on ones like {next(iter(known))!r}, and these are like {min(names)!r}. Give the same "
+            "ids, or give earlier orders of theirs as --history."
+        )
 
 
 def columns_of(log: Log) -> tuple[Orders, Orders]:

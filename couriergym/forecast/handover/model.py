@@ -37,6 +37,7 @@ MODELS = ("benchmark", "tree", "retrieval", "nearby", "lstm", "blend")
 Answer = tuple[Floats, np.ndarray]  # minutes, and where they rest on more than a broad average
 _LSTM = "lstm."
 _KNOWN_WITHIN = 1_000  # metres from a logged drop-off
+_MANY_ORDERS = 50  # in a table; fewer may all be new by chance
 
 
 @dataclasses.dataclass(repr=False, eq=False)
@@ -96,6 +97,8 @@ class HandOverModel:
         log = read_log(orders, KNOWN, reading)
         drop_offs = DropOffs.of(log)
         self._require_inputs(drop_offs)
+        if len(drop_offs) >= _MANY_ORDERS and model == "selected":
+            drop_offs = self._recognised(drop_offs)
         minutes = self.answer(drop_offs, model)[0].round(2)
         return pd.DataFrame({"order_id": log.ids, "hand_over_minutes": minutes})
 
@@ -104,15 +107,7 @@ class HandOverModel:
         xy = on_fitted_plane(orders.xy, orders.origin, self.reading.origin)
         drop_offs = DropOffs(orders.address, xy, local_time(orders.placed_at, None)[0])
         self._require_inputs(drop_offs)
-        by_site, by_place = self._knows_a_site(drop_offs), self._knows_a_place(xy)
-        if by_site is False and by_place and "nearby" in self.models:
-            drop_offs = drop_offs.without_addresses()  # they are written in some other way
-        elif False in (by_site, by_place):
-            raise InputError(
-                "the hand-over forecast knows none of these orders' "
-                f"{'places' if by_place is False else 'addresses'}. Fit it on a log of their city."
-            )
-        return self.answer(drop_offs)[0]
+        return self.answer(self._recognised(drop_offs))[0]
 
     def answer(self, drop_offs: DropOffs, model: str = "selected") -> Answer:
         check_choice("model", model, (*self.models, "selected"))
@@ -181,6 +176,18 @@ class HandOverModel:
         if len(drop_offs) and not any(usable.values()):
             needed = " or ".join(usable)
             raise InputError(f"this hand-over forecast needs {needed}, and these orders have none")
+
+    def _recognised(self, drop_offs: DropOffs) -> DropOffs:
+        """What the forecast can use of these orders. Those of another city are refused."""
+        by_site, by_place = self._knows_a_site(drop_offs), self._knows_a_place(drop_offs.xy)
+        if by_site is False and by_place and "nearby" in self.models:
+            return drop_offs.without_addresses()  # they are written in some other way
+        if False in (by_site, by_place):
+            raise InputError(
+                "the hand-over forecast knows none of these orders' "
+                f"{'places' if by_place is False else 'addresses'}. Fit it on a log of their city."
+            )
+        return drop_offs
 
     def _knows_a_site(self, drop_offs: DropOffs) -> bool | None:
         """None where there is nothing to compare, as for the next."""
