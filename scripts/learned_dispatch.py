@@ -21,7 +21,13 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         policies = {"nearest": "nearest", "matching": "matching"} | {
             f"ddqn, seed {seed}": couriergym.train(
-                "ddqn", seen, steps=STEPS, seed=seed, out=Path(folder, str(seed)), progress=False
+                "ddqn",
+                seen,
+                steps=STEPS,
+                seed=seed,
+                validation_days=0,
+                out=Path(folder, str(seed)),
+                progress=False,
             )
             for seed in SEEDS
         }

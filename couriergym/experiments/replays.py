@@ -1,6 +1,7 @@
 """`replay`: play a dispatcher through whole days, and write down what happened."""
 
 import dataclasses
+import math
 import numbers
 import re
 from collections.abc import Iterator, Mapping
@@ -61,7 +62,8 @@ class ReplayResult:
         """That mean, with its 95% interval."""
         if not any(name in day.summary for day in self.days):
             raise KeyError(name)
-        return estimate([day.summary.get(name) for day in self.days], self.episodes.days)
+        values = [day.summary.get(name, math.nan) for day in self.days]
+        return estimate(values, self.episodes.days)
 
     def __str__(self) -> str:
         return "\n".join([format_table(self.cells()), *self.remarks()])

@@ -10,13 +10,14 @@ import pandas as pd
 import pytest
 
 import couriergym
-from couriergym import InputError
+from couriergym import Action, InputError
 from couriergym.agents.learner import derived_seed
 from couriergym.cli.main import main
 from couriergym.data import files
 from couriergym.data.order_log import write_order_log
 from couriergym.experiments import replays
 from couriergym.experiments.evaluation.evaluator import VALIDATION_SEED
+from couriergym.experiments.reports.flat_settings import shareable_names
 from couriergym.experiments.runs import Run
 from couriergym.experiments.sweeps import sweep as sweeps
 from couriergym.experiments.sweeps.jobs import run_job
@@ -195,3 +196,27 @@ def test_the_printed_floor_says_that_it_is_penalised(days):
     result.days[1].summary.update(vehicle="bicycle", km=3.0)
     cells = dict(result.cells())
     assert "floor of penalised click to door" in cells and cells["km"] == "3"
+
+
+def test_a_function_from_autopilot_is_played_on_autopilot():
+    def accept_all(observations, masks):  # it knows no routes
+        return np.where(masks[:, Action.ACCEPT], Action.ACCEPT, Action.STAY)
+
+    def returns(**settings):
+        compared = couriergym.compare([accept_all], "Grid-v0", settings, episodes=3)
+        return compared.entries[0].scores["return"].tolist()
+
+    there = returns(autopilot=True)
+    assert max(returns()) < min(there)
+    accept_all.on_autopilot = True
+    assert returns() == there
+    steps = couriergym.export(accept_all, "Grid-v0", episodes=3, seed=0)
+    assert steps["rewards"].sum() == pytest.approx(sum(there))
+
+
+def test_a_run_shares_no_absolute_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    couriergym.train("q-learning", "Grid-v0", {"size": 3, "horizon": 5}, steps=100, out="run")
+    for path in filter(Path.is_file, tmp_path.rglob("*")):
+        assert str(tmp_path.parent).encode() not in path.read_bytes(), path
+    assert shareable_names(["/a/b/run", "/a/c/run", "rule"]) == ["b/run", "c/run", "rule"]

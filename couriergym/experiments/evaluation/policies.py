@@ -5,12 +5,14 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from couriergym.agents.autopilot import OnAutopilot
 from couriergym.agents.catalogue import AGENTS
 from couriergym.baselines.catalogue import BASELINES, make_baseline
 from couriergym.envs.function_policy import FunctionPolicy
 from couriergym.envs.policy import Policy
-from couriergym.envs.simulator import Task
+from couriergym.envs.simulator import Simulator, Task
 from couriergym.errors import InputError
 from couriergym.experiments.evaluation.provenance import Provenance
 from couriergym.experiments.reports.flat_settings import shareable_names
@@ -83,7 +85,22 @@ def _is_model(found: Any) -> bool:
 
 
 def _as_trained(policy: Policy, on_autopilot: bool) -> Policy:
-    return OnAutopilot(policy) if on_autopilot else policy
+    return OnAutopilot(_ForcedActions(policy)) if on_autopilot else policy
+
+
+class _ForcedActions(Policy):
+    """Autopilot never asks where there is no choice, and an outside policy may ignore masks."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+
+    def start(self, simulator: Simulator, seed: int) -> None:
+        self._policy.start(simulator, seed)
+        self._is_left_to_us = not simulator.task.autopilot
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        is_forced = (masks.sum(axis=-1) == 1) & self._is_left_to_us
+        return np.where(is_forced, masks.argmax(axis=-1), self._policy.act(observations, masks))
 
 
 def name_policies(policies: Sequence[Any] | Mapping[str, Any]) -> list[tuple[str, Any]]:

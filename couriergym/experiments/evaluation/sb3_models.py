@@ -22,7 +22,8 @@ def training_label(model: Any) -> dict[str, Any]:
 
 def provenance_of_model(model: Any) -> Provenance:
     label, seed = training_label(model), getattr(model, "seed", None)
-    if not (label and getattr(model, "num_timesteps", 0)):
+    steps = getattr(model, "num_timesteps", 0)
+    if not label or not steps:
         return Provenance()
     settings = {name: value for name, value in label["settings"].items() if name != "autopilot"}
     if not label["autopilot"]:  # one that had it is given it again

@@ -46,8 +46,8 @@ def ranking_score(names: Collection[str]) -> str:
 
 def add_ranks(rows: Sequence[Row]) -> None:
     """1 for the best of one task's policies. Equal scores share a rank."""
-    name = ranking_score(rows[0])
+    name = ranking_score(set(rows[0]).intersection(*rows))
     sign = 1 if name == "return" else -1
-    merits = [sign * row.get(name, row["mean_return"]) for row in rows]
+    merits = [sign * row["mean_return" if name == "return" else name] for row in rows]
     for row, own in zip(rows, merits, strict=True):
         row["rank"] = 1 + sum(other > own for other in merits)

@@ -25,14 +25,14 @@ class Estimate(NamedTuple):
 
 
 class _Variance(NamedTuple):
-    """Of a mean, from `count` independent draws."""
+    """Of a mean, from so many independent draws."""
 
     value: float
-    count: int
+    draws: int
 
     @property
     def squared_margin(self) -> float:
-        return self.value * stdtrit(self.count - 1, 0.975) ** 2 if self.count > 1 else math.nan
+        return self.value * stdtrit(self.draws - 1, 0.975) ** 2 if self.draws > 1 else math.nan
 
 
 def estimate(samples: ArrayLike, days: ArrayLike | None = None) -> Estimate:

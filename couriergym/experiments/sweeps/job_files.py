@@ -80,7 +80,7 @@ def _code_of(reference: str) -> Sources:
         ]
     else:
         found = [(Path(file), Path(file)) for file in [getattr(module, "__file__", "")] if file]
-    installed = *site.getsitepackages(), site.getusersitepackages(), _PACKAGE
+    installed = *site.getsitepackages(), site.getusersitepackages(), str(_PACKAGE)
     return {
         f"{_CODE}/{path.relative_to(root.parent).as_posix()}": path
         for root, path in found

@@ -1,5 +1,6 @@
 """A study's results, gathered across seeds."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from couriergym.experiments.evaluation.score_rows import (
     score_columns,
 )
 from couriergym.experiments.evaluation.statistics import estimate
+from couriergym.experiments.reports.flat_settings import shareable_names
 from couriergym.experiments.reports.terminal import caveats, format_estimate, format_table
 from couriergym.experiments.sweeps.jobs import Result
 from couriergym.experiments.sweeps.studies import Job
@@ -26,6 +28,8 @@ Runs = list[tuple[Job, Result]]  # one policy's, on one task
 
 def write_summaries(folder: Path, jobs: list[tuple[Job, Result | None]]) -> list[Row]:
     """Write summary.csv, jobs.csv and curves.csv, and return the summary's rows."""
+    names = shareable_names([job.name for job, _ in jobs])
+    jobs = [(replace(job, name=n), result) for n, (job, result) in zip(names, jobs, strict=True)]
     tasks: dict[str, dict[str, Runs]] = {}
     for job, result in jobs:
         runs = tasks.setdefault(job.task, {}).setdefault(job.name, [])
