@@ -46,11 +46,7 @@ AGENTS = {
 def make_options(name: str, changes: Mapping[str, Any], task: Task | None = None) -> Any:
     """The agent's default options for `task`, or for its first seat, with a user's `changes`."""
     by_seat = _agent(name, task).options
-    defaults = (
-        next(iter(by_seat.values()))
-        if task is None
-        else by_seat[getattr(task, "seat", "dispatcher")]
-    )
+    defaults = next(iter(by_seat.values())) if task is None else by_seat[task.seat]
     for option in changes:
         check_choice(f"{name} option", option, vars(defaults))
     return dataclasses.replace(defaults, **changes)
@@ -58,11 +54,7 @@ def make_options(name: str, changes: Mapping[str, Any], task: Task | None = None
 
 def training_task(name: str, task: Task, options: Any) -> Task:
     """Where the agent trains in order to play `task`."""
-    agent = _agent(name, task)
-    if hasattr(task, "for_training"):  # OLD NAME
-        task = task.for_training()
-    else:
-        task = dataclasses.replace(task, reward="delay")  # type: ignore[type-var]
+    agent, task = _agent(name, task), task.for_training()
     if not getattr(options, "learn_routes", True):
         task = task.on_autopilot()
     return lone_task(task) if task.is_fleet and not agent.trains_fleet else task
@@ -79,7 +71,7 @@ def _agent(name: str, task: Task | None) -> Agent:
         return agent
     if agent.trains_fleet and not task.is_fleet:
         raise InputError(f"{name} trains a fleet: use GridFleet-v0 or RoadFleet-v0")
-    if getattr(task, "seat", "dispatcher") not in agent.options:
+    if task.seat not in agent.options:
         raise InputError(
             f"{name} plays {' or '.join(f'{seat}s' for seat in agent.options)}, and {task.env_id} "
             "has no such seat"

@@ -17,9 +17,6 @@ class LearnerState(NamedTuple):
     arrays: dict[str, Array]
 
 
-State = LearnerState  # OLD NAME
-
-
 class Learner(ABC):
     steps = 0  # environment steps taken so far
 

@@ -1,6 +1,7 @@
 """In the courier and freight environments, what is recorded or asked for is what is played."""
 
 import gymnasium
+import pettingzoo
 import pytest
 
 from couriergym import InputError, compare, export, make_task, train
@@ -76,3 +77,20 @@ def test_agents_refuse_a_task_that_is_not_discrete(agent):
     task.is_discrete = False
     with pytest.raises(InputError, match="one of a few actions"):
         make_options(agent, {}, task)
+
+
+@pytest.mark.parametrize(
+    ("make", "env_id", "setting"),
+    [
+        (gymnasium.make, "Grid-v0", "order_rate"),
+        (gymnasium.make, "Offers-v0", "num_shipments"),
+        (lambda name: gymnasium.make_vec(name, 2), "Grid-v0", "order_rate"),
+        (lambda name: pettingzoo.make("parallel", name), "GridFleet-v0", "num_couriers"),
+        (lambda name: pettingzoo.make("aec", name), "GridFleet-v0", "variants"),
+    ],
+)
+def test_a_reset_option_that_names_a_setting_is_refused(make, env_id, setting):
+    env = make(f"couriergym/{env_id}")
+    env.reset(seed=0, options={"options": 1})  # as PettingZoo's own checks pass
+    with pytest.raises(InputError, match=setting):
+        env.reset(seed=0, options={setting: 1})

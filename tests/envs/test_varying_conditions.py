@@ -151,3 +151,5 @@ def test_what_cannot_span_variants_refuses_them():
         simulator.reset(0, {"couriers": [(0, 0)]})
     with pytest.raises(InputError, match="would not fit"):
         make_baseline("optimal").start(simulator, 0)
+    with pytest.raises(InputError, match="no variants"):
+        make_baseline("annealing").start(make_task("GridFleet-v0", variants=GRIDS).simulator(), 0)

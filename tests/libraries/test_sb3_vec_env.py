@@ -115,3 +115,10 @@ def test_a_task_that_is_not_discrete_is_sent_to_make_vec_env():
     task.is_discrete = False
     with pytest.raises(InputError, match="make_vec_env"):
         NativeVecEnv(task)
+
+
+def test_an_option_that_names_a_setting_is_refused():
+    envs = NativeVecEnv("Grid-v0", 2)
+    envs.set_options({"order_rate": 0.01})
+    with pytest.raises(InputError, match="order_rate"):
+        envs.reset()

@@ -86,9 +86,9 @@ class DDQN(Learner):
         actions = choose(self.online, observations, masks)
         exploring = self._generator.random(actions.shape) < epsilon
         actions[exploring] = random_allowed(masks[exploring], self._generator)
-        variates_before = simulator.luck()
+        variates_before = simulator.control_variate()
         finished = self._action_log.step(actions)
-        variates = simulator.luck() - variates_before
+        variates = simulator.control_variate() - variates_before
         self.steps += simulator.num_worlds
 
         rewards = buffers.rewards / self._reward_scale

@@ -82,7 +82,7 @@ def road_layout(settings: RoadSettings) -> Layout:
     summary = f"{city.name}: {city.num_places:,} junctions, {tick / UNITS_PER_SECOND:g} s a tick."
     if settings.restaurant_weights is None and not city.has_food_places:
         summary += " The map marks too few food places, so restaurants are synthetic."
-    notes = tuple(note for note in (summary, streets.dropped, streets.credit) if note)
+    notes = tuple(note for note in (summary, *streets.notes, streets.credit) if note)
     return Layout(city, restaurants, customers, SCALE_PER_TRIP * mean_trip / tick, tick, notes)
 
 

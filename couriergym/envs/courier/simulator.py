@@ -39,8 +39,13 @@ class CourierSimulator(Simulator):
         self._bind()
 
     @property
-    def setting(self) -> Problem:  # OLD NAME
+    def only_problem(self) -> Problem:
+        """For a policy that plans in one city."""
+        if len(self.problems) > 1:
+            raise InputError("it takes no variants: play it on one of them at a time")
         return self.problems[0]
+
+    setting = only_problem  # OLD NAME
 
     @property
     def worlds(self) -> Worlds:
@@ -155,8 +160,6 @@ class CourierSimulator(Simulator):
             surplus[own] -= demand.expected_orders(ticks, problem.horizon)
             surplus[own] /= demand.order_rate**0.5 or 1
         return surplus
-
-    luck = control_variate  # OLD NAME
 
     def scores(self) -> dict[str, Array]:
         tallies, ticks = self.worlds.tallies, self.tick_lengths[self.worlds.clocks["variant"]]
