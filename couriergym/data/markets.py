@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from couriergym.errors import InputError
+from couriergym.errors import InputError, check_flag
 from couriergym.paths import user_path
 from couriergym.world.freight.market import Market
 from couriergym.world.freight.synthetic import synthetic_market
@@ -21,10 +21,13 @@ class Reading:
     day_first: bool | None = None
     time_zone: str | None = None
     time_unit: str | None = None
+    skip_bad_rows: bool | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.columns, Mapping | None):
             raise InputError(f"columns must map our names to your headings, not {self.columns!r}")
+        if self.skip_bad_rows is not None:
+            check_flag("skip_bad_rows", self.skip_bad_rows)
 
 
 def open_market(market: Any, reading: Reading) -> Market:
@@ -42,4 +45,4 @@ def open_market(market: Any, reading: Reading) -> Market:
     from couriergym.data.tables.timeline import TimeOptions
 
     times = TimeOptions(reading.day_first, reading.time_zone, reading.time_unit)
-    return read_market(market, reading.columns or {}, times)
+    return read_market(market, reading.columns or {}, times, reading.skip_bad_rows)

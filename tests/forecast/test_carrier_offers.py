@@ -362,3 +362,11 @@ def test_a_frame_is_the_same_whatever_shipments_follow(tmp_path):
         return env.render()
 
     np.testing.assert_equal(frame("35,-100,36,-99"), frame("10,-60,50,-130"))
+
+
+def test_bad_rows_are_left_out_only_on_request(tmp_path):
+    clean = make_task(ID, **small_market(tmp_path)).fingerprint
+    settings = small_market(tmp_path, offers=OFFERS + "c,2024-03-15 10:00,ask\n")
+    with pytest.raises(InputError, match="skip_bad_rows"):
+        make_task(ID, **settings)
+    assert make_task(ID, **settings, skip_bad_rows=True).fingerprint == clean

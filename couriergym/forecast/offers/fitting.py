@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from couriergym.world.freight.market import Market, OfferDistributions, Shipment
 REGIONS = 20
 LANE_MAP = "lanes.png"
 _TRAINING_SHARE, _QUANTILES, _STRETCHES = 0.8, 200, 20
+_KEPT_READING = ("columns", "day_first", "time_zone", "time_unit")  # new orders are read alike
 _WILDEST = 3  # times the typical rate: one mistyped offer must not widen every spread
 # The source keeps λ from 0 to 1. A wider search can only flatter its rule.
 _DAMPINGS = np.linspace(-2, 2, 81)
@@ -34,6 +34,7 @@ def fit(
     day_first: bool | None = None,
     time_zone: str | None = None,
     time_unit: str | None = None,
+    skip_bad_rows: bool | None = None,
     seed: int = 0,
     out: files.PathLike | None = None,
 ) -> OfferModel:
@@ -41,11 +42,15 @@ def fit(
     check_number("regions", regions, 1, 200, whole=True)
     check_number("seed", seed, 0, 2**31 - 1, whole=True)
     reading = Reading(
-        columns=columns, day_first=day_first, time_zone=time_zone, time_unit=time_unit
+        columns=columns,
+        day_first=day_first,
+        time_zone=time_zone,
+        time_unit=time_unit,
+        skip_bad_rows=skip_bad_rows,
     )
     with files.output_folder(out) as folder:
         opened = open_market(market, reading)
-        model = learn(opened, regions, seed, dict(vars(reading)))
+        model = learn(opened, regions, seed, reading)
         model.report = report_on(model, opened)
         if folder is not None:
             from couriergym.forecast.offers.lane_map import draw_lanes
@@ -58,7 +63,7 @@ def fit(
 
 
 def learn(
-    market: Market, regions: int = REGIONS, seed: int = 0, reading: dict[str, Any] | None = None
+    market: Market, regions: int = REGIONS, seed: int = 0, reading: Reading | None = None
 ) -> OfferModel:
     """Sees only the offers on record for the earlier shipments."""
     past = market.earlier.shipments
@@ -100,7 +105,7 @@ def learn(
         arrived,
         _best_damping(past.between(cut, len(past)), recent),
         None if market.is_generated else float(past.orders.placed_at[-1]),
-        reading or dict(vars(Reading())),
+        {name: getattr(reading, name, None) for name in _KEPT_READING},
     )
 
 
