@@ -56,6 +56,7 @@ def accuracy(scratch: Path, data: Path) -> None:
     models = {f"synthetic {seed}": eta.fit(simulate(scratch, seed)) for seed in SEEDS}
     models["restaurant-deliveries"] = eta.fit(deliveries, features=["item_*"], seed=1)
     models["dasher-log"] = eta.fit(next((data / "dasher-log").glob("*.csv")))
+    models["sendy-trips"] = eta.fit(data / "sendy-trips")
     rows = [{"log": log, **row} for log, model in models.items() for row in model.report.metrics]
     save("eta_accuracy", rows)
 
@@ -129,7 +130,7 @@ def save(stem: str, rows: list[dict[str, Any]]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("--data", type=Path, help="holds restaurant-deliveries and dasher-log")
+    which.add_argument("--data", type=Path, help="holds the public logs")
     which.add_argument("--million", action="store_true")
     which.add_argument("--promises", action="store_true")
     arguments = parser.parse_args()

@@ -37,6 +37,8 @@ def add_fit(
     _add_day_first(parser)
     parser.add_argument("--time-zone", metavar="ZONE", help="the local one, like Europe/Berlin")
     parser.add_argument("--time-unit", metavar="UNIT", help="of times that are plain numbers")
+    meaning = "leave out rows that cannot be read, and list them"
+    parser.add_argument("--skip-bad-rows", action="store_true", default=None, help=meaning)
     add_seed(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
     return parser
@@ -44,7 +46,7 @@ def add_fit(
 
 def read_fit_options(arguments: Namespace) -> dict[str, Any]:
     """The keywords of a job's `fit`."""
-    names = ("day_first", "time_zone", "time_unit", "seed", "out")
+    names = ("day_first", "time_zone", "time_unit", "skip_bad_rows", "seed", "out")
     options = {name: getattr(arguments, name) for name in names}
     features = {"features": arguments.feature} if "feature" in arguments else {}
     return options | features | {"columns": read_columns(arguments.column)}

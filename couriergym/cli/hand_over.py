@@ -9,13 +9,17 @@ from couriergym.cli.forecasting import add_fit, add_prediction, add_steps, read_
 
 
 def add_commands(commands: Commands) -> None:
-    steps = add_steps(commands, "handover", "forecast the time at the door from the address")
+    steps = add_steps(
+        commands, "handover", "forecast the time at the door from the address or place"
+    )
     fit = add_fit(steps, "learn hand-over times, and score them on later orders", _fit, False)
     meaning = "the most steps of training; fewer are quicker"
     fit.add_argument("--lstm-steps", type=int, metavar="N", help=meaning)
 
     predict = add_prediction(steps, "predict", "tell the minutes at each order's door", _predict)
-    predict.add_argument("orders", type=Path, metavar="ORDERS", help="a table with addresses")
+    predict.add_argument(
+        "orders", type=Path, metavar="ORDERS", help="a table with addresses or places"
+    )
     add_columns(predict)
     predict.add_argument("--model", default="selected", help="any in metrics.csv")
 

@@ -14,6 +14,10 @@ def days_of(log: Log) -> Identity:
     return day_identity(from_quietest_hour(log["placed_at"] if log.at is None else log.at))
 
 
+def unused_note(log: Log) -> list[str]:
+    return [f"Not used: {', '.join(log.unused_headings)}."] if log.unused_headings else []
+
+
 def on_fitted_plane(xy: Floats, origin: LatLon | None, fitted: Sequence[float] | None) -> Floats:
     """A day's places in the metres of the fitted log; NaN if only one of the two had degrees."""
     if origin is None or fitted is None:

@@ -13,7 +13,7 @@ from couriergym.data import files
 from couriergym.data.tables.numbers import Texts
 from couriergym.errors import InputError
 from couriergym.forecast.arguments import as_texts, one_for_each
-from couriergym.forecast.fitted_on import days_of, is_placed, on_fitted_plane
+from couriergym.forecast.fitted_on import days_of, is_placed, on_fitted_plane, unused_note
 from couriergym.forecast.logs.columns import PLACES
 from couriergym.forecast.logs.log import Log, read_log
 from couriergym.forecast.logs.reading import Reading
@@ -133,6 +133,7 @@ def _fit(read: Log, seed: int) -> PreparationModel:
             f"Left out: {left_out:,} order(s) not ready in 0 to {LONGEST_MINUTES} minutes."
         )
     notes += [
+        *unused_note(read),
         str(split),
         "Nothing is tuned, so validation orders train too. The saved model learned from all.",
     ]

@@ -269,8 +269,44 @@ def test_simulated_days_beat_the_benchmark_and_keep_the_promise(tmp_path):
     assert not model.predict(tmp_path / "days" / "town-1").model.str.startswith("live").any()
 
 
+def test_promises_hold_without_the_load_though_the_validation_days_were_calm(tmp_path):
+    def days(paces, first):
+        frames = []
+        for number, pace in enumerate(paces, first):
+            day = make_log(60, number)
+            taken = (day.delivered_at - day.placed_at) * pace
+            placed_at = (
+                day.placed_at - day.placed_at.dt.normalize() + START + pd.Timedelta(days=number)
+            )
+            frames.append(day.assign(placed_at=placed_at, delivered_at=placed_at + taken))
+        return pd.concat(frames)[["placed_at", "delivered_at", "restaurant_id"]]
+
+    paces = [1, 1.4] * 7 + [1, 1, 1] + [1.4] * 3
+    model, later = eta.fit(saved(days(paces, 0), tmp_path / "log.csv")), days([1, 1.4] * 14, 30)
+    promised = model.predict(saved(later, tmp_path / "later.csv")).promise_minutes.to_numpy()
+    kept = (later.delivered_at - later.placed_at).dt.total_seconds() / 60 <= promised
+    assert kept.mean() == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("column", ["estimated_minutes", "estimated_at"])
+def test_a_logs_own_estimates_are_scored_but_not_learned_from(column, tmp_path):
+    log = make_log(400)[["placed_at", "delivered_at", "restaurant_id"]]
+    quoted = log.delivered_at + pd.Timedelta(minutes=2)
+    if column == "estimated_minutes":
+        quoted = (quoted - log.placed_at).dt.total_seconds() / 60
+    log["Quoted"] = quoted[:-10]
+    report = eta.fit(saved(log, tmp_path / "log.csv"), {column: "Quoted"}).report
+    assert report.metric("own_estimate", "mae") == pytest.approx(2)
+    assert report.metric("own_estimate", "compliance") == 1
+    assert report.metric("selected_on_same_orders", "mae") > 3
+    assert "50 test orders have an estimate" in str(report) and "is worse" in str(report)
+
+
 def test_real_logs(shared_data):
     deliveries = shared_data / "restaurant-deliveries" / "deliveries.csv"
     assert eta.fit(deliveries, features=["item_*"]).report.metric("selected", "mae") <= 1.5
     dasher = eta.fit(next((shared_data / "dasher-log").glob("*.csv")))
     assert "too little data" in str(dasher.report)
+    sendy = eta.fit(shared_data / "sendy-trips")
+    assert list(sendy.candidates["checkout_stages"].trees) == ["reach", "wait", "ride"]
+    assert sendy.report.metric("selected", "mae") < 0.9 * sendy.report.metric("benchmark", "mae")

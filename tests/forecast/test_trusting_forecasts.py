@@ -1,4 +1,4 @@
-"""Intervals that cover, promises that hold, and trees that mean the same wherever they load."""
+"""Intervals that cover, and trees that mean the same wherever they load."""
 
 import os
 
@@ -7,10 +7,9 @@ import pytest
 
 from couriergym.errors import InputError
 from couriergym.forecast.boosting import Grower, trees_from_bytes, trees_to_bytes
-from couriergym.forecast.eta.promises import calm_days_allowance
 from couriergym.forecast.extra import require
 from couriergym.forecast.scores import gain_over
-from couriergym.forecast.splits import split_rows, working_days
+from couriergym.forecast.splits import working_days
 from couriergym.world.day import DAY, HOUR
 
 
@@ -35,16 +34,6 @@ def test_a_working_day_stays_whole_across_midnight_in_utc():
     at = np.add.outer([0, DAY], np.arange(17, 30) * HOUR)
     days = working_days(at.ravel()).reshape(2, -1)
     assert np.ptp(days, axis=1).tolist() == [0, 0] and days[0, 0] != days[1, 0]
-
-
-@pytest.mark.parametrize(("pace", "allowance"), [(0.8, 1.24), (1, 1), (1.2, 1)])
-def test_calm_validation_days_do_not_shorten_promises(pace, allowance):
-    rng, at = np.random.default_rng(0), np.linspace(0, 20 * DAY, 20_000)
-    restaurant, split = rng.integers(0, 5, len(at)), split_rows(at, np.isfinite(at))
-    minutes = (20 + 5 * restaurant) * rng.lognormal(0, 0.2, len(at))
-    minutes[split.validation] *= pace
-    orders = {"placed_at": at, "restaurant_id": restaurant.astype(float)}
-    assert calm_days_allowance(orders, minutes, split, 0.9) == pytest.approx(allowance, abs=0.03)
 
 
 def test_trees_that_answer_otherwise_once_loaded_are_refused():

@@ -27,8 +27,9 @@ from couriergym.forecast.eta.orders import (
     seconds_taken,
     take,
 )
-from couriergym.forecast.eta.promises import calm_days_allowance, promise_factor
+from couriergym.forecast.eta.promises import for_days_of_unknown_load, promise_factor
 from couriergym.forecast.extra import require
+from couriergym.forecast.fitted_on import unused_note
 from couriergym.forecast.logs.log import Log, read_log
 from couriergym.forecast.logs.reading import Reading
 from couriergym.forecast.scores import rank
@@ -40,6 +41,9 @@ MOST_TRAINING_ROWS, MOST_STOPPING_ROWS = 200_000, 30_000
 _STAGINGS = (("reach", "wait", "ride"), ("collect", "ride"))
 _EXTREME_SHARE = 0.005  # at each end; the trees learn these as less extreme than they were
 _LONG_MINUTES = 180
+_PROMISES_SET_AGAIN = (
+    "After scoring, the promises of models that are not live were set again, on all recent days."
+)
 
 
 def fit(
@@ -55,7 +59,8 @@ def fit(
     """Learn arrival times from `log`, and save the model and its report in the new folder `out`.
 
     `columns` maps our names to the log's headings. `features` names further columns that are known
-    when an order is placed. `time_options` are `day_first`, `time_zone` and `time_unit`.
+    when an order is placed. `time_options` are `day_first`, `time_zone`, `time_unit` and
+    `skip_bad_rows`.
     """
     check_number("on_time", on_time, 0.01, 0.999)
     require("xgboost")
@@ -82,9 +87,8 @@ def _fit(read: Log, on_time: float, seed: int) -> ArrivalModel:
         (history.features(take(orders, rows)), take(minutes, rows))
         for rows in (learned, split.validation, split.test)
     )
-    allowance = calm_days_allowance(orders, minutes["whole"], split, on_time)
     candidates = {
-        name: _calibrated(candidate, validation, on_time, allowance)
+        name: _calibrated(candidate, validation, on_time)
         for name, candidate in _candidates(history, train, validation, seed)
     }
     checked = errors_of(candidates, validation)
@@ -94,6 +98,10 @@ def _fit(read: Log, on_time: float, seed: int) -> ArrivalModel:
     held_out = TestOrders(*test, days, _own_estimates(read)[split.test])
     scores = report(candidates, ranking[0], checked, held_out, history.names, notes, on_time)
     ranked = {name: candidates[name] for name in ranking}
+    if split.by_time:
+        whole = minutes["whole"]
+        ranked = for_days_of_unknown_load(ranked, history, whole, split, on_time, generator)
+        scores = replace(scores, notes=[*scores.notes, _PROMISES_SET_AGAIN])
     return ArrivalModel.fitted(read.reading, history, ranked, split.by_time, scores)
 
 
@@ -195,16 +203,13 @@ def _targets(parts: Sequence[Part], duration: str) -> list[Floats]:
     return list(map(np.log, minutes)) if duration == "whole" else minutes
 
 
-def _calibrated(
-    candidate: Candidate, validation: Part, on_time: float, allowance: float
-) -> Candidate:
+def _calibrated(candidate: Candidate, validation: Part, on_time: float) -> Candidate:
     """Set the promise from the validation orders' ratios of true to told minutes."""
     ratios = validation[1]["whole"] / candidate.minutes(validation[0])
     if len(candidate.trees) > 1:  # stages' means add up to more than the typical whole
         scale = float(np.median(ratios))
         candidate, ratios = replace(candidate, scale=scale), ratios / scale
-    factor = promise_factor(ratios, on_time) * (1 if candidate.view == "live" else allowance)
-    return replace(candidate, promise_factor=factor)
+    return replace(candidate, promise_factor=promise_factor(ratios, on_time))
 
 
 def _notes(log: Log, minutes: Floats, split: Split) -> Iterator[str]:
@@ -215,8 +220,7 @@ def _notes(log: Log, minutes: Floats, split: Split) -> Iterator[str]:
         )
     if np.nanmedian(minutes) > _LONG_MINUTES:
         yield f"Most orders take over {_LONG_MINUTES} minutes. Check the times' zone and unit."
-    if log.unused_headings:
-        yield f"Not used: {', '.join(log.unused_headings)}."
+    yield from unused_note(log)
     if log.reading.numeric:
         yield f"Taken as known when an order is placed: {', '.join(log.reading.features)}."
     yield str(split)

@@ -8,7 +8,7 @@ import numpy as np
 from couriergym.data import files
 from couriergym.data.days.drop_offs import DOOR_TIMES, hand_over_seconds
 from couriergym.errors import InputError, check_number
-from couriergym.forecast.fitted_on import days_of
+from couriergym.forecast.fitted_on import days_of, unused_note
 from couriergym.forecast.handover.drop_offs import KNOWN, DropOffs
 from couriergym.forecast.handover.judging import judge, select
 from couriergym.forecast.handover.model import Answer, HandOverModel
@@ -38,8 +38,8 @@ def fit(
 ) -> HandOverModel:
     """Learn from a table, a day's folder or a folder of days. Save it in the new folder `out`.
 
-    `columns` maps our names to the log's headings. `time_options` are `day_first`, `time_zone`
-    and `time_unit`. The model's `report` has the scores.
+    `columns` maps our names to the log's headings. `time_options` are `day_first`, `time_zone`,
+    `time_unit` and `skip_bad_rows`. The model's `report` has the scores.
     """
     check_number("lstm_steps", lstm_steps, 1, 1_000_000, whole=True)
     wanted = *KNOWN, *DOOR_TIMES, "delivered_at", "hand_over_minutes"
@@ -67,6 +67,7 @@ def _fit(read: Log, lstm_steps: int, seed: int) -> HandOverModel:
     if not model.known_sites:
         notes.append("The log has no addresses, so the forecast goes by position and hour.")
     notes += [
+        *unused_note(read),
         str(split),
         f"Selected on the validation orders: {model.selected}. Errors are in minutes.",
         verdict,
