@@ -17,7 +17,7 @@ def fitted(tmp_path, *without):
         {"restaurant_id": ["r1", "r2", "r3"], "restaurant_lat": LATS, "prep_minutes": MINUTES}
     )
     log = pd.concat([log.assign(restaurant_lon=24.94)] * 200).drop(columns=list(without))
-    log.to_csv(tmp_path / "log.csv", index=False)
+    log.assign(order_id=range(len(log))).to_csv(tmp_path / "log.csv", index=False)
     preparation.fit(tmp_path / "log.csv", out=tmp_path / "model")
     return preparation.load(tmp_path / "model")
 
