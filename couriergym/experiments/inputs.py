@@ -16,7 +16,7 @@ FUNCTIONS = ("observation_function", "reward_function")
 VARIANTS = "variants"
 _BUILT_IN_NAMES = {"city": tuple(BUILT_IN_CITIES), "scenario": BUILT_IN}
 _BUILT_IN_NAMES |= dict.fromkeys(FORECASTS, (TRUTH, AVERAGE))
-_BUILT_IN_NAMES |= {"market": (SYNTHETIC,), "offer_forecast": ()}
+_BUILT_IN_NAMES |= {"market": (SYNTHETIC,), "offer_forecast": (), "traffic": ("rush-hour",)}
 
 
 def paths_in(settings: Mapping[str, Any], name: str) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from couriergym.agents.learner import derived_seed
-from couriergym.envs.dispatch.scenarios import READING
+from couriergym.data.days import READING_OPTIONS
 from couriergym.envs.freight.task import OffersTask
 from couriergym.envs.simulator import MAX_WORLDS, Task
 from couriergym.envs.tasks import make_task
@@ -21,7 +21,7 @@ from couriergym.experiments.reports.flat_settings import flat_settings
 from couriergym.experiments.runs import DAMAGE, RECORD, Run
 from couriergym.world.day_identity import Identity, day_identity, is_identity
 
-_CHOOSING_DAYS = ("scenario", *READING)
+_CHOOSING_DAYS = ("scenario", *READING_OPTIONS)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _days_named_in(record: Mapping[str, Any]) -> Identity:
     """A run from 0.1.0 kept only the paths of its days, which may still be there."""
     settings = record.get("settings", {})
     if paths_in(settings, "scenario"):
-        chosen = {name: settings[name] for name in _CHOOSING_DAYS}
+        chosen = {name: settings[name] for name in _CHOOSING_DAYS if name in settings}
         with contextlib.suppress(InputError):
             return all_days_of(
                 make_task(record["env"], **anchored(chosen, Path(record["started_in"])))

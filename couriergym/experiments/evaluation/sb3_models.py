@@ -46,7 +46,6 @@ class ModelPolicy(Policy):
 
     def start(self, simulator: Simulator, seed: int) -> None:
         self.seat, self._memory = simulator.seat, None  # a recurrent model's
-        self._action_shape = simulator.buffers.actions.shape
         if fields := simulator.buffers.observations.dtype.fields:
             self._check_fields({name: field[0].shape for name, field in fields.items()}, simulator)
         else:
@@ -73,18 +72,15 @@ class ModelPolicy(Policy):
             )
 
     def act(self, observations: Array, masks: Array) -> Array:
-        rows: Any
-        if fields := observations.dtype.names:
-            count = observations.size
-            rows = {name: observations.reshape(-1)[name].copy() for name in fields}
-        else:
-            width = self._space.shape[0]
-            rows = (observations if self._is_joint else observations[..., :width]).reshape(
-                -1, width
-            )
-            count, rows = len(rows), rows.copy()  # a user's transform may work in place
-        for transform in self._transforms:
+        if fields := observations.dtype.names:  # sets of orders and couriers; it returns scores
+            return self._predict({name: observations[name][:, 0].copy() for name in fields})
+        width = self._space.shape[0]
+        rows = (observations if self._is_joint else observations[..., :width]).reshape(-1, width)
+        extra = {"action_masks": masks.reshape(len(rows), -1) == 1} if self._takes_masks else {}
+        return self._predict(rows.copy(), **extra).reshape(masks.shape[:2])
+
+    def _predict(self, rows: Any, **extra: Any) -> Array:
+        for transform in self._transforms:  # which may work in place
             rows = transform(rows)
-        extra = {"action_masks": masks.reshape(count, -1) == 1} if self._takes_masks else {}
         actions, self._memory = self._model.predict(rows, self._memory, deterministic=True, **extra)
-        return np.reshape(actions, self._action_shape)
+        return np.asarray(actions)

@@ -2,15 +2,18 @@
 
 import contextlib
 import dataclasses
+import glob
 import hashlib
 import importlib
+import re
 import site
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from couriergym.envs.dispatch.scenarios import day_folders
+from couriergym.data.days.folders import courier_tables, day_paths, find_tables
+from couriergym.data.street_maps.opening import EDGE_LIST_STEMS, EDGE_LIST_SUFFIXES
 from couriergym.envs.dispatch.time_estimates import FORECASTS
 from couriergym.errors import InputError
 from couriergym.experiments.evaluation.policies import as_run
@@ -20,10 +23,12 @@ from couriergym.experiments.sweeps.studies import Job
 from couriergym.paths import user_path
 from couriergym.plugins import is_reference, load_reference
 
-# A day's folder may hold much else, which is neither ours to send nor a reason to run again.
-_DAY_FILES = ("orders", "couriers", "restaurants", "terms", "instance_parameters")
-_MARKET_FILES = ("orders", "offers", "places")
-_CITY, _DAYS, _MARKET, _RUN, _CODE = "city", "days", "market", "policy", "code"
+# A folder may hold much else, which is neither ours to send nor a reason to run again.
+_GRUBHUB_TABLES = "orders|couriers|restaurants|instance_parameters"
+_MARKET_TABLES = "orders|offers|places"
+_SIDE_TABLES = re.compile(r".*node.*|config|geometry|crs", re.IGNORECASE)
+_CITY, _DAYS, _MARKET, _TRAFFIC = "city", "days", "market", "traffic"
+_RUN, _CODE = "policy", "code"
 _PACKAGE = Path(__file__).parents[2]
 _TEST = "test"  # holds the files of `test_settings`
 _FORECASTS = (*FORECASTS, "offer_forecast")
@@ -51,21 +56,45 @@ def _files_in(settings: Mapping[str, Any]) -> Sources:
         for number, variant in enumerate(variants_in(settings))
         for name, path in _files_in(variant).items()
     }
-    for path in (user_path(given) for given in paths_in(settings, "city")):
-        sources[f"{_CITY}/{path.name}"] = path
-    days = [day for given in paths_in(settings, "scenario") for day in day_folders(given)]
+    for city in (user_path(given) for given in paths_in(settings, _CITY)):
+        found = _map_files(city)
+        sources |= {f"{_CITY}/{path.relative_to(city.parent).as_posix()}": path for path in found}
+    days = [day for given in paths_in(settings, "scenario") for day in day_paths(given)]
     for number, day in enumerate(days):
-        for path in day.iterdir():
-            if path.stem.lower() in _DAY_FILES and path.is_file():
-                sources[f"{_DAYS}/{number:06}/{day.resolve().name}/{path.name}"] = path
+        for path in _day_files(day):
+            sources[f"{_DAYS}/{number:06}/{path.parent.resolve().name}/{path.name}"] = path
     for market in (user_path(given) for given in paths_in(settings, _MARKET)):
-        for path in market.glob("*.*"):
-            if path.stem.lower() in _MARKET_FILES and path.is_file():
-                sources[f"{_MARKET}/{path.name}"] = path
+        for path in find_tables(market, _MARKET_TABLES).values():
+            sources[f"{_MARKET}/{path.name}"] = path
+    for path in (user_path(given) for given in paths_in(settings, _TRAFFIC)):
+        sources[f"{_TRAFFIC}/{path.name}"] = path
     for name in _FORECASTS:
         for folder in (user_path(given) for given in paths_in(settings, name)):
             sources |= {f"{name}/{path.name}": path for path in folder.iterdir() if path.is_file()}
     return sources
+
+
+def _map_files(city: Path) -> list[Path]:
+    """With the files beside it that a reader may open: nodes, units and coordinate systems."""
+    if city.is_dir():
+        tables = [path for path in (*city.glob("*"), *city.glob("base/*")) if path.is_file()]
+        return [path for path in tables if path.stem.lower() in EDGE_LIST_STEMS or _is_side(path)]
+    if city.suffix.lower() == ".shp":
+        return [city, *city.parent.glob(f"{glob.escape(city.stem)}.???")]
+    is_table = city.suffix.lower() in EDGE_LIST_SUFFIXES
+    return [city, *filter(_is_side, city.parent.iterdir() if is_table else ())]
+
+
+def _is_side(path: Path) -> bool:
+    is_table = path.suffix.lower() in (*EDGE_LIST_SUFFIXES, ".info")
+    return is_table and path.is_file() and _SIDE_TABLES.fullmatch(path.stem) is not None
+
+
+def _day_files(day: Path) -> list[Path]:
+    if day.is_dir():
+        return list(find_tables(day, _GRUBHUB_TABLES).values())
+    beside = [*courier_tables(day), day.with_name("terms.json")]
+    return [day, *(path for path in beside if path and path.is_file())]
 
 
 def _code_of(reference: str) -> Sources:
@@ -133,8 +162,9 @@ def _moved(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     moved = dict(settings)
     if variants := variants_in(settings):
         moved[VARIANTS] = [_moved(v, folder / VARIANTS / str(n)) for n, v in enumerate(variants)]
-    if (folder / _CITY).exists():
-        (moved["city"],) = (folder / _CITY).iterdir()
+    for name in _CITY, _TRAFFIC:
+        for given in paths_in(settings, name):
+            moved[name] = folder / name / user_path(given).name
     if days := sorted(folder.glob(f"{_DAYS}/*/*")):
         moved["scenario"] = days
     return moved | {
