@@ -14,7 +14,7 @@ from couriergym.data.coordinates import DEGREES, looks_like_degrees
 from couriergym.data.street_maps import side_files
 from couriergym.data.street_maps.edge_tags import Listing, oneway_of_rows
 from couriergym.data.street_maps.edges import Edges, streets_from_edges
-from couriergym.data.street_maps.lines import lines_from_wkt
+from couriergym.data.street_maps.lines import Lines, read_lines
 from couriergym.data.street_maps.networks import Ints, id_array
 from couriergym.data.street_maps.records import Columns
 from couriergym.data.street_maps.spellings import EDGE_COLUMNS, END_COLUMNS, could_hold
@@ -30,7 +30,7 @@ SAME_PLACE_DEGREES, SAME_PLACE_METRES = 2e-5, 2.0
 
 def read_edge_list(path: Path, max_speed_kmh: float | None = None) -> StreetMap:
     table = read_table(path, END_COLUMNS | EDGE_COLUMNS | {"geometry_id": []}, max_rows=MAX_EDGES)
-    lines = lines_from_wkt(table)
+    lines, unread = _lines(table)
     if lines is not None and not any(end in table for end in ENDS):
         table.refuse("geometry", ~np.isin(np.arange(len(table)), lines.rows), "is blank")
         oneway, notes = oneway_of_rows(table, None, Listing.LINES)
@@ -44,6 +44,7 @@ def read_edge_list(path: Path, max_speed_kmh: float | None = None) -> StreetMap:
     edges = Edges(
         path.name, table, oneway, id_array(names.tolist()), ends, lines=lines, notes=notes
     )
+    edges.notes += unread
     edges.needs_units = _is_gmns(table)
     edges.units, edges.crs = side_files.declarations(path)
     edges.positions, in_degrees = _positions(table, ends)
@@ -67,6 +68,15 @@ def node_numbers(table: Columns) -> tuple[NDArray[Any], Ints]:
     ends, names = pd.factorize(np.column_stack([table.ids(end) for end in ENDS]).ravel())
     check_map_size(str(table.path), len(names))
     return names, ends.reshape(-1, 2)
+
+
+def _lines(table: Table) -> tuple[Lines | None, list[str]]:
+    """Node ids and lengths make a map without shapes, so one in another format stops nothing."""
+    if "geometry" in table and "from" in table:
+        cells = table.cells["geometry"].head(1).tolist()
+        if isinstance(cells[0], str) and cells[0].lstrip().startswith(("<", "[", "{")):
+            return None, [f"'{table.headings['geometry']}' is neither WKT nor WKB, and is not used"]
+    return read_lines(table), []
 
 
 def _is_gmns(table: Table) -> bool:

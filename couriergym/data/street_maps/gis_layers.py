@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from couriergym.data.street_maps.edge_lists import ENDS, node_numbers
 from couriergym.data.street_maps.edge_tags import Listing, oneway_of_rows
 from couriergym.data.street_maps.edges import OSM_IDS, Edges, streets_from_edges
-from couriergym.data.street_maps.lines import lines_from_wkb
+from couriergym.data.street_maps.lines import Lines, lines_from_wkb
 from couriergym.data.street_maps.networks import id_array
 from couriergym.data.street_maps.records import gather
 from couriergym.data.street_maps.road_rules import ROAD_KEYS
@@ -20,7 +21,7 @@ from couriergym.data.street_maps.spellings import EDGE_COLUMNS, END_COLUMNS
 from couriergym.data.tables.headings import plain_name
 from couriergym.data.user_files import file_size
 from couriergym.errors import InputError
-from couriergym.world.streets import FARTHEST_METRES, StreetMap, check_map_size
+from couriergym.world.streets import StreetMap, check_map_size
 
 _DRIVERS = ("GeoJSON", "GeoJSONSeq", "GPKG", "ESRI Shapefile", "FlatGeobuf")
 _STREET_LAYER = re.compile(r"(?i)edge|link|road|street|^lines$")
@@ -30,20 +31,15 @@ _COLUMNS = {end: END_COLUMNS[end] for end in ENDS} | {
 
 
 def read_layer(path: Path, max_speed_kmh: float | None = None) -> StreetMap:
-    crs, geometries, fields, notes = _read(path)
-    lines, is_line = lines_from_wkb(geometries)
+    crs, lines, is_line, fields, notes = _read(path)
     if not is_line.any():
         raise InputError(f"{path} has no lines. Streets must be LineStrings.")
-    if not (np.abs(lines.points) < FARTHEST_METRES).all():
-        raise InputError(f"{path} has a point with no finite place on Earth.")
     if not is_line.all():
         notes.append(f"{(~is_line).sum():,} feature(s) are not lines, and are left out")
     features = np.flatnonzero(is_line)
-    fields = _with_osm_tags({name: values[features].tolist() for name, values in fields.items()})
+    fields = _with_osm_tags(fields)
     # Those of other kinds of feature, such as a GeoJSON's points, are blank here.
-    given = [
-        name for name, values in fields.items() if any(v is not None and v == v for v in values)
-    ]
+    given = [name for name, values in fields.items() if any(v is not None for v in values)]
     table = gather(
         str(path),
         given,
@@ -61,8 +57,8 @@ def read_layer(path: Path, max_speed_kmh: float | None = None) -> StreetMap:
     return streets_from_edges(edges, max_speed_kmh)
 
 
-def _read(path: Path) -> tuple[str, Any, dict[str, Any], list[str]]:
-    """The coordinate system, the geometries as WKB, the fields and notes."""
+def _read(path: Path) -> tuple[str, Lines, NDArray[np.bool_], dict[str, list[Any]], list[str]]:
+    """The coordinate system, the lines, which features they are, their fields, and notes."""
     try:
         import pyogrio
         from pyogrio.errors import DataLayerError, DataSourceError
@@ -79,12 +75,16 @@ def _read(path: Path) -> tuple[str, Any, dict[str, Any], list[str]]:
             if info["driver"] not in _DRIVERS:
                 raise InputError(f"{path} holds {info['driver']} data, not what its name says.")
             check_map_size(str(path), 0, info["features"])
-            meta, _, geometries, values = pyogrio.raw.read(
-                source, layer, force_2d=True, datetime_as_string=True
-            )
-    except (DataLayerError, DataSourceError, UnicodeDecodeError) as error:
+            meta, table = pyogrio.read_arrow(source, layer)
+            fields = {name: table[name] for name in meta["fields"]}
+            wkbs = table[meta["geometry_name"] or "wkb_geometry"].to_pylist()
+            lines, is_line = lines_from_wkb(wkbs)
+            values = {name: field.filter(is_line).to_pylist() for name, field in fields.items()}
+    except InputError:
+        raise
+    except (DataLayerError, DataSourceError, ValueError, OSError) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
-    return meta["crs"] or "", geometries, dict(zip(meta["fields"], values, strict=True)), notes
+    return meta["crs"] or "", lines, is_line, values, notes
 
 
 def _street_layer(path: Path, layers: Any) -> tuple[str, list[str]]:
@@ -113,7 +113,4 @@ def _with_osm_tags(fields: dict[str, list[Any]]) -> dict[str, list[Any]]:
     if "highway" in fields and OSM_IDS & set(map(plain_name, fields)):
         fields["highway"] = ["no" if v is None else v for v in fields["highway"]]  # rivers, rails
         fields.setdefault("oneway", [""] * len(fields["highway"]))
-    return {
-        name: [v.tolist() if isinstance(v, np.ndarray) else v for v in values]
-        for name, values in fields.items()
-    }
+    return fields

@@ -14,7 +14,7 @@ from couriergym.data.coordinates import DEGREES
 from couriergym.data.street_maps.edge_tags import oneway_of_graph
 from couriergym.data.street_maps.edges import Edges, streets_from_edges
 from couriergym.data.street_maps.graphml import Attributes, PlainGraph
-from couriergym.data.street_maps.lines import lines_from_wkt
+from couriergym.data.street_maps.lines import read_lines
 from couriergym.data.street_maps.networks import id_array
 from couriergym.data.street_maps.records import Records, gather
 from couriergym.data.street_maps.spellings import EDGE_COLUMNS, NODE_COLUMNS, could_hold
@@ -58,7 +58,7 @@ def streets_from_graph(graph: PlainGraph, name: str, max_speed_kmh: float | None
     oneway, notes = oneway_of_graph(table, ends, np.array(graph.directed), stated_tails)
     edges = Edges(name, table, oneway, id_array(nodes), ends, notes=notes)
     edges.positions, edges.crs = _positions(places, str(graph.attributes.get("crs") or ""))
-    edges.lines = lines_from_wkt(table)
+    edges.lines = read_lines(table)
     edges.unused = [f"the nodes' {heading}" for heading in places.unused_headings]
     return streets_from_edges(edges, max_speed_kmh)
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from couriergym.data.street_maps.networks import Ints, Shapes
 from couriergym.data.street_maps.records import Columns
+from couriergym.errors import InputError
 from couriergym.world.streets import FARTHEST_METRES, Floats
 
 _WKT_LINE = r"(?i)^\s*(SRID=\d+;)?(MULTI)?LINESTRING[ ZM]*\("
@@ -41,10 +43,23 @@ class Lines(NamedTuple):
         return bool(np.median(gaps) <= np.median(np.linalg.norm(tips[:, 0] - tips[:, 1], axis=1)))
 
 
-def lines_from_wkt(table: Columns) -> Lines | None:
-    """Those of the `geometry` column. A shapely object's text is its WKT."""
+def read_lines(table: Columns) -> Lines | None:
+    """Those of the `geometry` column: WKT or shapely objects, or WKB as bytes or in hex."""
     if "geometry" not in table:
         return None
+    cells = table.cells["geometry"]
+    first = next((cell for cell in cells if isinstance(cell, str | bytes) and cell), "")
+    if isinstance(first, str) and not re.fullmatch("0[01][0-9A-Fa-f]{16,}", first):
+        return _lines_from_wkt(table)
+    try:
+        wkbs = [bytes.fromhex(cell) if isinstance(cell, str) else cell for cell in cells]
+        lines, is_line = lines_from_wkb(wkb if isinstance(wkb, bytes) else None for wkb in wkbs)
+    except (ValueError, IndexError, struct.error, RecursionError) as error:
+        raise InputError(f"{table.path}: its geometry cannot be read as WKB: {error}.") from error
+    return lines._replace(rows=np.flatnonzero(is_line)[lines.rows]) if is_line.any() else None
+
+
+def _lines_from_wkt(table: Columns) -> Lines | None:
     wkts = table.text("geometry", allow_blank=True)
     texts = pa.array(wkts, pa.large_string())
     is_line = np.asarray(pc.match_substring_regex(texts, _WKT_LINE))
@@ -74,25 +89,37 @@ def _parse(wkts: pa.Array) -> Lines | None:
 
 
 def lines_from_wkb(wkbs: Iterable[bytes | None]) -> tuple[Lines, NDArray[np.bool_]]:
-    """The lines among flat geometries, with rows counted among them alone, and which those are."""
-    parts = [[line for line in _wkb_parts(wkb) if len(line) > 1] if wkb else [] for wkb in wkbs]
+    """The lines among geometries, with rows counted among them alone, and which those are."""
+    parts = [_wkb_parts(wkb)[0] if wkb else [] for wkb in wkbs]
     drawn = [lines for lines in parts if lines]
     flat = [line for lines in drawn for line in lines]
     rows = np.repeat(np.arange(len(drawn)), np.array(list(map(len, drawn)), np.int64))
     counts = np.array(list(map(len, flat)), np.int64)
     points = np.concatenate([np.zeros((0, 2)), *flat])
+    if not (np.abs(points) < FARTHEST_METRES).all():
+        raise ValueError("a point has no finite place on Earth")
     return Lines(points, counts, rows), np.array(list(map(bool, parts)), bool)
 
 
-def _wkb_parts(wkb: bytes, start: int = 0) -> Iterator[Floats]:
+def _wkb_parts(wkb: bytes, start: int = 0) -> tuple[list[Floats], int]:
+    """The lines of the geometry at `start`, without heights or measures, and where it ends."""
     order = "<" if wkb[start] else ">"
-    kind, count = struct.unpack_from(f"{order}II", wkb, start + 1)
-    start += 9
+    (code,) = struct.unpack_from(f"{order}I", wkb, start + 1)
+    # ISO's thousands and PostGIS's high bits both announce Z and M; a third bit, an SRID.
+    extras, kind = divmod(code & 0xFFFF, 1000)
+    width = 2 + (extras + 1) // 2 + (code >> 30).bit_count()
+    start += 5 + 4 * (code >> 29 & 1)
+    if kind not in (_WKB_LINE, _WKB_LINES):
+        return [], start
+    (count,), start = struct.unpack_from(f"{order}I", wkb, start), start + 4
     if kind == _WKB_LINE:
-        yield np.frombuffer(wkb, f"{order}f8", 2 * count, start).reshape(-1, 2)
-    for _ in range(count if kind == _WKB_LINES else 0):
-        yield (line := next(_wkb_parts(wkb, start)))
-        start += 9 + line.nbytes
+        points = np.frombuffer(wkb, f"{order}f8", width * count, start).reshape(-1, width)
+        return [points[:, :2]] * (count > 1), start + points.nbytes
+    lines = []
+    for _ in range(count):
+        part, start = _wkb_parts(wkb, start)
+        lines += part
+    return lines, start
 
 
 def segments_of(lines: Lines, decimals: int) -> tuple[Floats, Ints, Ints]:

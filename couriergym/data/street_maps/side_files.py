@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from couriergym.data.street_maps.lines import Lines, lines_from_wkt
+from couriergym.data.street_maps.lines import Lines, read_lines
 from couriergym.data.street_maps.networks import Ints
 from couriergym.data.street_maps.spellings import NODE_COLUMNS, UNITS, could_hold
 from couriergym.data.tables.headings import plain_name
@@ -79,7 +79,7 @@ def shared_lines(edge_table: Path, edges: Table) -> Lines | None:
     if path is None or "geometry_id" not in edges:
         return None
     table = read_table(path, {"geometry_id": [], "geometry": []}, max_rows=MAX_EDGES)
-    if (lines := lines_from_wkt(table)) is None:
+    if (lines := read_lines(table)) is None:
         return None
     points, counts, rows = lines.joined()
     ids = pd.Index(table.ids("geometry_id"))
