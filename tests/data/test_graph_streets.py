@@ -2,6 +2,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from couriergym.data.coordinates import degrees_on_map, require_true_positions, transformed
 from couriergym.data.street_maps import open_streets
 from couriergym.errors import InputError
 
@@ -136,3 +137,80 @@ def test_graphml_defaults_and_per_edge_directions_are_respected(tmp_path):
     streets = open_streets(tmp_path / "town.graphml")
     edges = list(zip(streets.tail, streets.head, streets.seconds, strict=True))
     assert edges == [(0, 1, 5), (1, 0, 5), (1, 2, 7), (2, 0, 5)]
+
+
+def edges_of(streets):
+    ids = streets.junction_ids
+    return set(zip(ids[streets.tail].tolist(), ids[streets.head].tolist(), strict=True))
+
+
+def test_a_graph_knows_the_spellings_of_a_table():
+    graph = street({"X_COORD": 0, "Y_COORD": 0}, {"X_COORD": 0, "Y_COORD": 800}, miles=0.5, mph=45)
+    streets = open_streets(graph)
+    assert streets.seconds == pytest.approx([40, 40])
+    assert not streets.invented_positions
+
+
+@pytest.mark.parametrize(
+    ("graph", "message"),
+    [
+        (street(length=500, drive_time=3), "'drive_time' could be it"),
+        (street({"gps_lat": 1}, {"gps_lat": 2}, length=500), "'gps_lat' could be one"),
+        (street(length=0.4), "'length' is in doubt"),
+    ],
+)
+def test_no_default_replaces_what_a_graph_may_hold(graph, message):
+    with pytest.raises(InputError, match=message):
+        open_streets(graph)
+
+
+@pytest.mark.parametrize("places", [({}, {}), ({"pos": "(0, 0)"}, {"pos": "(1, 1)"})])
+def test_orders_are_not_placed_on_a_layout_that_is_only_a_picture(places):
+    with pytest.raises(InputError, match="does not say where its junctions are"):
+        require_true_positions(open_streets(street(*places, length=500)))
+
+
+@pytest.mark.parametrize("crs", ["EPSG:32632", "EPSG:3857", "+proj=utm +zone=32 +units=us-ft"])
+def test_a_projected_graph_is_in_true_metres_and_has_its_place_on_earth(crs):
+    lon, lat = np.array([11, 11.01]), np.array([48.0, 48.0])
+    points = transformed(np.column_stack([lon, lat]), "EPSG:4326", crs)
+    streets = open_streets(street(*({"x": x, "y": y} for x, y in points), crs))
+    assert streets.metres == pytest.approx([744, 744], rel=0.005)
+    assert degrees_on_map(streets, lat, lon) == pytest.approx(streets.xy, abs=0.01)
+
+
+def test_under_all_oneway_the_tags_give_the_directions():
+    graph = nx.MultiDiGraph()
+    for tail, head, tags in [
+        (1, 2, {"oneway": "no"}),
+        (2, 3, {"oneway": "-1"}),  # which OSMnx has already turned round
+        (3, 4, {"junction": "roundabout"}),
+        (4, 1, {}),
+    ]:
+        graph.add_edge(tail, head, osmid=1, highway="residential", reversed=False, **tags)
+    assert edges_of(open_streets(graph)) == {(1, 2), (2, 1), (2, 3), (3, 4), (4, 1), (1, 4)}
+
+
+def test_an_undirected_osmnx_graph_keeps_its_one_way_streets():
+    graph = nx.MultiGraph()
+    for tail, head, oneway in (1, 2, False), (3, 1, True), (2, 3, True):
+        graph.add_edge(tail, head, oneway=oneway, **{"from": tail, "to": head})
+    assert edges_of(open_streets(graph)) == {(1, 2), (2, 1), (3, 1), (2, 3)}
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_attributes_may_be_lists_and_lists_of_lists(as_text):
+    lists = {"speed_kph": [30.0, 60.0], "length": [10.0, 20.0], "highway": [["primary"], "trunk"]}
+    lists = {key: str(value) for key, value in lists.items()} if as_text else lists
+    graph = street({"x": 0, "y": 0}, {"x": 500, "y": 0}, **lists)
+    graph.add_node("c", x=900, y=0)
+    graph.add_edge("b", "c", highway=str(["residential", "steps"]))
+    assert open_streets(graph).seconds == pytest.approx([40, 40])
+
+
+def test_a_graph_of_footways_alone_is_walked():
+    graph = nx.Graph([(1, 2, {"highway": "footway"}), (2, 3, {"highway": "steps"})])
+    streets = open_streets(graph)
+    assert (streets.roads, streets.seconds.tolist()) == ("foot", [72] * 4)
+    with pytest.raises(InputError, match="no roads that are open to motor vehicles"):
+        streets.for_vehicle("motor")

@@ -1,5 +1,7 @@
 import bz2
 import gzip
+import json
+import pickle
 
 import networkx as nx
 import numpy as np
@@ -214,3 +216,111 @@ def test_contraction_loses_no_street_and_changes_no_travel_time(loops):
     expected = all_times(full)
     for start, times in all_times(small).items():
         assert times == {end: expected[start][end] for end in small.junction_ids}
+
+
+def geom_way(*nodes, refs=True, **tags):
+    """As Overpass prints a way under `out geom`, or without `refs`, under `out tags geom`."""
+    point = '<nd ref="{0}" lat="0" lon="{1}"/>' if refs else '<nd lat="0" lon="{1}"/>'
+    points = "".join(point.format(number, number / 1000) for number in nodes)
+    tags = {"highway": "residential"} | tags
+    return f'<way id="1"><bounds minlat="0" maxlat="0"/>{points}{tags_xml(tags)}</way>'
+
+
+CENTRE = '<center lat="0" lon="0.002"/>'
+CAFE = node(8, amenity="cafe").replace("0.008", "0.002")
+RELATION = '<relation id="1"><member type="way" ref="1"><nd lat="0" lon="0"/></member></relation>'
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [geom_way(1, 2, 3), geom_way(3, 4), CAFE, RELATION],
+        [geom_way(1, 2, 3, refs=False), geom_way(3, 4, refs=False), CAFE, CAFE],
+        [road(1, 2, 3, 4).replace(">", f">{CENTRE}", 1), *NODES, CAFE],
+        [road(1, 2, 3, 4), *NODES, f'<way id="2">{CENTRE}<tag k="amenity" v="cafe"/></way>'],
+        ['<count id="0"><tag k="ways" v="1"/></count>', road(1, 2, 3, 4), CAFE, *NODES],
+        [
+            *NODES,
+            CAFE,
+            node(5, amenity="cafe").replace("<node", "<node action='delete'"),
+            road(1, 2, 3, 4),
+            road(4, 5).replace("<way", "<way action='delete'"),
+        ],
+        [*NODES, CAFE, road(1, 2, 3, 4), road(4, 5).replace("<way", '<way visible="false"')],
+    ],
+    ids=["geom", "tags geom", "center", "food's centre", "count", "JOSM", "history"],
+)
+def test_overpass_and_josm_exports_give_the_same_street(read, parts):
+    streets = read(*parts)
+    assert streets.metres == pytest.approx([3 * STEP_METRES] * 2, rel=1e-5)
+    assert len(streets.food_xy) == 1
+
+
+def test_overpass_json_is_read(tmp_path):
+    points = [{"lat": 0, "lon": 0}, {"lat": 0, "lon": 0.001}]
+    element = {"type": "way", "id": 1, "geometry": points, "tags": {"highway": "primary"}}
+    (tmp_path / "export.json").write_text(json.dumps({"elements": [element]}))
+    assert list(speeds(open_streets(tmp_path / "export.json")).values()) == [50, 50]
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ([geom_way(1, 2), "<remark>runtime error: Query timed out</remark>"], "is incomplete"),
+        ([*NODES, way(1, 2)], "`out skel`"),
+        ([road().replace(">", f">{CENTRE}", 1)], "not their nodes"),
+        ([geom_way(1, 2).replace('lat="0" lon', 'lat="north" lon')], "cannot be read"),
+    ],
+)
+def test_an_overpass_answer_that_lacks_streets_is_refused(read, parts, message):
+    with pytest.raises(InputError, match=message):
+        read(*parts)
+
+
+@pytest.mark.parametrize(
+    ("tags", "bicycle", "foot"),
+    [
+        ({}, (20, 20), (6, 6)),
+        ({"maxspeed": "10"}, (10, 10), (6, 6)),
+        ({"oneway": "yes"}, (20, 0), (6, 6)),
+        ({"oneway": "yes", "oneway:bicycle": "no"}, (20, 20), (6, 6)),
+        ({"oneway": "yes", "cycleway": "opposite_lane"}, (20, 20), (6, 6)),
+        ({"highway": "cycleway", "oneway": "-1"}, (0, 20), (6, 6)),
+        ({"highway": "cycleway", "foot": "no"}, (20, 20), (0, 0)),
+        ({"highway": "footway"}, (5, 5), (6, 6)),
+        ({"highway": "footway", "bicycle": "yes"}, (20, 20), (6, 6)),
+        ({"highway": "footway", "bicycle": "no", "oneway:foot": "yes"}, (0, 0), (6, 0)),
+        ({"highway": "steps", "bicycle": "yes"}, (0, 0), (6, 6)),
+        ({"highway": "service"}, (20, 20), (6, 6)),
+        ({"highway": "motorway"}, (0, 0), (0, 0)),
+        ({"highway": "trunk", "motorroad": "yes"}, (0, 0), (0, 0)),
+        ({"access": "private"}, (0, 0), (0, 0)),
+        ({"access": "no", "bicycle": "designated"}, (20, 20), (0, 0)),
+        ({"motor_vehicle": "no"}, (20, 20), (6, 6)),
+        ({"vehicle": "no"}, (0, 0), (6, 6)),
+        ({"bicycle": "dismount"}, (5, 5), (6, 6)),
+    ],
+)
+def test_each_vehicle_has_its_own_roads_and_speeds(read, tags, bicycle, foot):
+    slow_road = road(3, 1, 2, 4, maxspeed="2")
+    streets = read(*NODES, slow_road, road(1, 5), road(2, 6), road(1, 2, **tags))
+    for roads, speed, expected in ("bicycle", 20, bicycle), ("foot", 6, foot):
+        kmh = speeds(streets.for_vehicle(roads, speed))
+        assert (kmh[1, 2], kmh[2, 1]) == tuple(each or 2 for each in expected)
+
+
+def test_every_vehicles_map_lies_on_one_plane_under_one_cap(read):
+    streets = read(*NODES, road(1, 2), way(2, 7, highway="cycleway"), max_speed_kmh=12)
+    bicycle = pickle.loads(pickle.dumps(streets)).for_vehicle("bicycle", 20)
+    assert speeds(bicycle) == {(1, 7): 12, (7, 1): 12}
+    assert (bicycle.origin, bicycle.xy[0].tolist()) == (streets.origin, streets.xy[0].tolist())
+    assert streets.for_vehicle("motor", 40) is streets
+    assert streets.for_vehicle("foot", 5) is streets.for_vehicle("foot")
+
+
+def test_paths_are_not_taken_from_a_file_that_has_changed(read):
+    streets = read(*NODES, road(1, 2))
+    read(*NODES, road(1, 2, 3))
+    assert speeds(streets.for_vehicle("motor", 10)) == {(1, 2): 10, (2, 1): 10}
+    with pytest.raises(InputError, match="has changed"):
+        streets.for_vehicle("foot")

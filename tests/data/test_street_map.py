@@ -121,3 +121,13 @@ def test_the_generated_town_loads_no_file_libraries():
         "open_streets('generated'); print({'pandas', 'osmium', 'networkx'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_map_without_tags_opens_every_edge_to_every_vehicle():
+    streets = generated_streets()
+    for roads, speed, kmh in ("foot", None, {5}), ("bicycle", 30, {25, 30}):
+        own = streets.for_vehicle(roads, speed)
+        assert np.array_equal(own.head, streets.head)
+        assert set((3.6 * own.metres / own.seconds).round()) == kmh
+    with pytest.raises(InputError, match="unknown roads 'boat'"):
+        streets.for_vehicle("boat")
