@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from couriergym.data.street_maps.records import Columns
 from couriergym.data.street_maps.spellings import EDGE_COLUMNS, END_COLUMNS, could_hold
 from couriergym.data.tables.headings import plain_name
 from couriergym.data.tables.table import Table, read_table
+from couriergym.data.tables.texts import folded
 from couriergym.errors import InputError
 from couriergym.world.streets import MAX_EDGES, Floats, StreetMap, check_map_size
 
@@ -39,11 +39,11 @@ def read_edge_list(path: Path, max_speed_kmh: float | None = None) -> StreetMap:
 
     table.require(*ENDS)
     names, ends = node_numbers(table)
-    _check_spelling(table, ends, names)
+    ids = id_array(names.tolist())
+    if ids.dtype == object:
+        _check_spelling(table, ends, names)
     oneway, notes = oneway_of_rows(table, ends, Listing.ROWS)
-    edges = Edges(
-        path.name, table, oneway, id_array(names.tolist()), ends, lines=lines, notes=notes
-    )
+    edges = Edges(path.name, table, oneway, ids, ends, lines=lines, notes=notes)
     edges.notes += unread
     edges.needs_units = _is_gmns(table)
     edges.units, edges.crs = side_files.declarations(path)
@@ -86,8 +86,7 @@ def _is_gmns(table: Table) -> bool:
 
 def _check_spelling(table: Table, ends: Ints, names: NDArray[np.object_]) -> None:
     """One "old town" among many "Old Town" is a slip that would cut a street off."""
-    folded = [" ".join(unicodedata.normalize("NFKC", n).casefold().split()) for n in names]
-    has_twin = pd.Index([name.rstrip(".") for name in folded]).duplicated(keep=False)
+    has_twin = pd.Index(list(map(folded, names))).duplicated(keep=False)
     slips = has_twin & (np.bincount(ends.ravel()) == 1)
     for column, rows in zip(ENDS, slips[ends].T, strict=True):
         table.refuse(column, rows, "differs from another id only in case, spacing or a full stop")

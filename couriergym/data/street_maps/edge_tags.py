@@ -117,9 +117,11 @@ def without_twins(oneway: Texts, ends: Ints, metres: Floats) -> Texts:
 def tags_of_rows(table: Columns, oneway: Texts) -> tuple[list[Tags], Ints]:
     """The distinct sets of tags, and each row's index among them."""
     keys = sorted(road_rules.ROAD_KEYS - {"oneway"})
-    columns = {key: _mapped(table, key, str.lower) for key in keys if key in table}
-    if "highway" in table:
-        columns["highway"] = _mapped(table, "highway", _road_class)
+    columns = {
+        key: _mapped(table, key, _road_class if key == "highway" else str.lower)
+        for key in keys
+        if key in table
+    }
     if _is_filtered_for_driving(table, columns):
         columns["access"] = np.where(columns["access"] == "no", "", columns["access"])
     columns |= {"oneway": oneway} | (_use_tags(table) if "allowed_uses" in table else {})
@@ -146,7 +148,7 @@ def _road_class(text: str) -> str:
 
 
 def _use_tags(table: Columns) -> dict[str, Texts]:
-    codes, texts = pd.factorize(table.text("allowed_uses", allow_blank=True))
+    codes, texts = _distinct(table, "allowed_uses")
     uses = [set(re.findall(r"[a-z0-9]+", text.lower())) for text in texts]
     known = _OTHER_USES.union(*_USES.values())
     unclear = np.array([bool(given - known) and "all" not in given for given in uses])
@@ -166,7 +168,7 @@ def _use_tags(table: Columns) -> dict[str, Texts]:
 
 
 def _oneway_column(table: Columns, is_turned: bool) -> Texts:
-    values = {text.lower() for text in pd.unique(table.text("oneway", allow_blank=True))}
+    values = {text.lower() for text in _distinct(table, "oneway")[1]}
     meanings = _ONEWAY | (_GEOFABRIK if "b" in values else {})
     oneway = _mapped(table, "oneway", lambda text: _oneway_value(text, meanings, is_turned))
     table.refuse("oneway", pd.isna(oneway), "is not yes, no or -1")
@@ -187,8 +189,14 @@ def _translated(table: Columns, column: str, meanings: Mapping[str, str]) -> Tex
 
 
 def _mapped(table: Columns, column: str, meaning: Callable[[str], str | None]) -> Texts:
-    codes, texts = pd.factorize(table.text(column, allow_blank=True))
+    codes, texts = _distinct(table, column)
     return np.array([meaning(text) for text in texts], object)[codes]
+
+
+def _distinct(table: Columns, column: str) -> tuple[Ints, list[str]]:
+    """Each row's index among the column's distinct texts, and those."""
+    encoded = table.texts(column).dictionary_encode()
+    return np.asarray(encoded.indices), encoded.dictionary.to_pylist()
 
 
 def _both(ends: Ints) -> tuple[Ints, Ints]:

@@ -111,7 +111,7 @@ def streets_from_edges(edges: Edges, max_speed_kmh: float | None) -> StreetMap:
         shapes=drawing.shapes,
         in_segments=edges.ends is None,
         credit=OSM_CREDIT if OSM_IDS & set(map(plain_name, unused)) else "",
-        notes=[f"{edges.name}: {'; '.join(notes)}."] if notes else [],
+        notes=[*table.notes, *[f"{edges.name}: {'; '.join(notes)}."] * bool(notes)],
     )
     is_tagged = any(column in table for column in _TAGGED)
     if drawn is None:

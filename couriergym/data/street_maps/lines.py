@@ -60,8 +60,7 @@ def read_lines(table: Columns) -> Lines | None:
 
 
 def _lines_from_wkt(table: Columns) -> Lines | None:
-    wkts = table.text("geometry", allow_blank=True)
-    texts = pa.array(wkts, pa.large_string())
+    texts = table.texts("geometry")
     is_line = np.asarray(pc.match_substring_regex(texts, _WKT_LINE))
     is_empty = np.asarray(pc.or_(pc.equal(texts, ""), pc.ends_with(texts, "EMPTY")))
     table.refuse("geometry", ~is_line & ~is_empty, "is not a LineString")
@@ -69,7 +68,7 @@ def _lines_from_wkt(table: Columns) -> Lines | None:
         return None
     if (lines := _parse(texts)) is None or len(lines.joined().rows) != is_line.sum():
         broken = (row for row in np.flatnonzero(is_line) if not _parse(texts.slice(row, 1)))
-        table.refuse("geometry", np.arange(len(wkts)) == next(broken), "is not a LineString")
+        table.refuse("geometry", np.arange(len(texts)) == next(broken), "is not a LineString")
     return lines
 
 
@@ -160,7 +159,7 @@ def edge_shapes(starts: Floats, ends: Floats, lines: Lines) -> Shapes:
     points, counts, drawn = lines
     first = np.cumsum(counts) - counts
     # One line may serve both directions.
-    gaps = np.linalg.norm(lines.ends() - starts[drawn, None], axis=2)
+    gaps = np.hypot(*(lines.ends() - starts[drawn, None]).T).T
     backwards = np.repeat(gaps[:, 0] > gaps[:, 1], counts)
     step = np.arange(len(points)) - np.repeat(first, counts)
     step = np.where(backwards, np.repeat(counts - 1, counts) - step, step)

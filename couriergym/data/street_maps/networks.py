@@ -142,6 +142,8 @@ class Network:
 
 def _directed_shapes(shapes: Shapes, edges: Ints, backwards: NDArray[np.bool_]) -> Shapes:
     points, offsets = select_shapes(*shapes, edges)
+    if not backwards.any():
+        return points, offsets
     counts, forwards = np.diff(offsets), np.arange(len(points))
     mirrored = np.repeat(offsets[:-1] + offsets[1:] - 1, counts) - forwards
     return points[np.where(np.repeat(backwards, counts), mirrored, forwards)], offsets

@@ -74,8 +74,9 @@ def _osm_file(path: Path) -> osmium.io.File:
 
 
 def _add_way(way: osmium.osm.Way, contents: Contents) -> None:
-    tags = dict(islice(way.tags, len(way.tags)))  # osmium is slow to signal the end
-    nodes = [node.ref for node in way.nodes]
+    listed, refs = way.tags, way.nodes  # osmium is slow to signal the end of either
+    tags = {tag.k: tag.v for tag in islice(listed, len(listed))}
+    nodes = [refs[position].ref for position in range(len(refs))]
     if tags.get("amenity") in FOOD_AMENITIES:
         contents.food_outlines.append(set(nodes))
     if tags.get("highway") in contents.classes:

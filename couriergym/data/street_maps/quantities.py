@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from couriergym.data.street_maps.amounts import read_amounts
 from couriergym.data.street_maps.records import Columns
 from couriergym.data.street_maps.speed_limits import KMH_PER_MPH, PLAUSIBLE_KMH
 from couriergym.data.street_maps.spellings import FOOT, MILE, STATED, UNITS, could_hold
@@ -67,26 +67,25 @@ class Quantities:
         return seconds, metres, kmh
 
     def _times(self) -> Floats:
-        bare = self._numbers("bare_time")
-        if self.needs_units and "bare_time" in self.table and "stated_time" not in self.table:
-            if "bare_speed" in self.table or "stated_speed" in self.table:
-                heading = self.table.headings["bare_time"]
-                self._note(f"'{heading}' has no unit, so times come from speeds")
-                return self._stated("time")
-            raise self._unknown_unit("time", "bare_time", "GMNS leaves it open")
-        return self._either("time", bare, 1.0)
+        stated, bare = self._given("time")
+        if self.needs_units and not np.isnan(bare).all():
+            if "bare_speed" not in self.table and "stated_speed" not in self.table:
+                raise self._unknown_unit("time", "bare_time", "GMNS leaves it open")
+            heading = self.table.headings["bare_time"]
+            self.notes.append(f"'{heading}' has no unit, so times come from speeds")
+            return stated
+        return self._either("time", stated, bare, 1.0)
 
     def _lengths(self) -> Floats:
-        stated, bare = self._stated("length"), self._numbers("bare_length")
-        if not np.isnan(stated).all():
+        stated, bare = self._given("length")
+        if "stated_length" in self.table:
             self._length_unit = self._stated_unit("length")
             detour = self._detour(stated)
             if self.drawn_in_metres and not _within(detour, (0.5, 10), if_unknown=True):
                 raise self._unknown_unit("length", "stated_length", self._disagreement(detour))
-        bare[~np.isnan(stated)] = np.nan
         if not np.isnan(bare).all():
             self._length_unit = self._unit_of_lengths(bare)
-        return self._either("length", bare, self._length_unit)
+        return self._either("length", stated, bare, self._length_unit)
 
     def _unit_of_lengths(self, lengths: Floats) -> float:
         unit, detour = self.declared.get("length", 1.0), self._detour(lengths)
@@ -96,7 +95,9 @@ class Quantities:
                 return unit
             is_many = self.has_shapes or (lengths > 0).sum() >= FEWEST_EDGES_TO_PROVE
             if proven and proven != [unit] and is_many:
-                self._note(f"the coordinates show that lengths are in {_name('length', proven[0])}")
+                self.notes.append(
+                    f"the coordinates show that lengths are in {_name('length', proven[0])}"
+                )
                 return proven[0]
             if not _within(detour * unit, POSSIBLE_DETOUR):
                 raise self._unknown_unit("length", "bare_length", self._disagreement(detour * unit))
@@ -116,7 +117,7 @@ class Quantities:
         return unit
 
     def _speeds(self) -> Floats:
-        bare = self._numbers("bare_speed")
+        stated, bare = self._given("speed")
         distinct = np.unique(bare[bare > 0])
         if "speed" in self.declared:
             unit = self.declared["speed"]
@@ -126,7 +127,7 @@ class Quantities:
             unit = KMH_PER_METRE_PER_SECOND  # such as SUMO's and MATSim's 13.89
         else:
             unit = 1.0
-        kmh = self._either("speed", bare, unit)
+        kmh = self._either("speed", stated, bare, unit)
         for column in ("stated_speed", "bare_speed"):
             if column in self.table:
                 self.table.refuse(column, kmh == 0, "is not a speed above 0")
@@ -135,12 +136,13 @@ class Quantities:
         return kmh
 
     def _weights(self) -> tuple[Floats, Floats]:
-        weights, nothing = self._numbers("weight"), np.full(len(self.table), np.nan)
+        weights = self.table.numbers("weight", 0, FARTHEST_METRES, allow_blank=True)
+        nothing = np.full(len(weights), np.nan)
         self.weight_is_used, heading = True, self.table.headings["weight"]
         if self.drawn_in_metres and _within(self._detour(weights), USUAL_DETOUR):
-            self._note(f"the coordinates show that '{heading}' is metres")
+            self.notes.append(f"the coordinates show that '{heading}' is metres")
             return nothing, weights
-        self._note(f"'{heading}' is read as seconds")
+        self.notes.append(f"'{heading}' is read as seconds")
         self._check_pace(weights, nothing, "weight")
         return weights, nothing
 
@@ -154,39 +156,25 @@ class Quantities:
             quantity = "length" if column == "bare_length" else "time"
             raise self._unknown_unit(quantity, column, f"the median speed would be {kmh:,.3g} km/h")
 
-    def _either(self, quantity: str, bare: Floats, unit: float) -> Floats:
-        stated = self._stated(quantity)
-        if (np.isnan(stated) & ~np.isnan(bare)).any():
+    def _either(self, quantity: str, stated: Floats, bare: Floats, unit: float) -> Floats:
+        if not np.isnan(bare).all():
             heading = self.table.headings[f"bare_{quantity}"]
-            self._note(f"'{heading}' is read as {_name(quantity, unit)}")
+            self.notes.append(f"'{heading}' is read as {_name(quantity, unit)}")
         return np.where(np.isnan(stated), bare * unit, stated)
 
-    def _stated(self, quantity: str) -> Floats:
-        return self._numbers(f"stated_{quantity}") * self._stated_unit(quantity)
+    def _given(self, quantity: str) -> tuple[Floats, Floats]:
+        """The values whose unit a heading or a cell states, in ours, and the others as they are."""
+        columns = f"stated_{quantity}", f"bare_{quantity}"
+        first, second = amounts = [read_amounts(self.table, name, quantity) for name in columns]
+        if lists := sum(each.unused_lists for each in amounts):
+            self.notes.append(f"{lists:,} {quantity}(s) are lists, which are not used")
+        stated = np.fmax(first.plain * self._stated_unit(quantity), first.converted)
+        stated = np.where(np.isnan(stated), second.converted, stated)
+        return stated, np.where(np.isnan(stated), second.plain, np.nan)
 
     def _stated_unit(self, quantity: str) -> float:
         heading = self.table.headings.get(f"stated_{quantity}", "")
         return STATED[quantity].get(plain_name(heading), 1.0)
-
-    def _numbers(self, column: str) -> Floats:
-        numbers = np.full(len(self.table), np.nan)
-        if column not in self.table:
-            return numbers
-        try:
-            return self.table.numbers(column, 0, FARTHEST_METRES, allow_blank=True)
-        except InputError:
-            texts = self.table.text(column, allow_blank=True)
-            lists = np.array([text.startswith("[") for text in texts])
-            if not lists.any():
-                raise
-        # OSMnx lists the distinct values of the edges that it joined, so they have no true sum.
-        numbers[~lists] = self.table.only(~lists).numbers(column, 0, allow_blank=True)
-        if column.endswith("speed"):
-            found = (re.findall(r"(?<![\w.])\d+\.?\d*", text) for text in texts[lists])
-            numbers[lists] = [np.array(values or "nan", float).mean() for values in found]
-        else:
-            self._note(f"{lists.sum():,} list(s) in '{self.table.headings[column]}' are not used")
-        return numbers
 
     def _detour(self, lengths: Floats) -> float:
         if self.drawn is None:
@@ -209,10 +197,6 @@ class Quantities:
             f"{self.table.path}: the unit of '{self.table.headings[column]}' is in doubt: "
             f"{reason}. Name it by its unit, as {_HOW_TO_NAME[quantity]}."
         )
-
-    def _note(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
 
 
 def _name(quantity: str, factor: float) -> str:

@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from couriergym.data.tables.headings import plain_name
+from couriergym.data.tables.numbers import split_units
 from couriergym.data.tables.table import Table
 from couriergym.errors import InputError
 from couriergym.world.streets import Floats
@@ -26,6 +28,7 @@ class Records:
     unused_headings: Sequence[str]
     length: int
     describe_row: Callable[[int], str]  # "the edge from a to b"
+    notes: Sequence[str] = ()
 
     def __len__(self) -> int:
         return self.length
@@ -50,19 +53,35 @@ class Records:
                 f"{self.headings[column]}={self.cells[column][row]!r:.60}, which {problem}."
             )
 
-    def text(self, column: str, *, allow_blank: bool = False) -> NDArray[np.object_]:
+    def texts(self, column: str) -> pa.Array:
         cells = self.cells[column]
-        texts = np.array([_BLANKS.get(text, text) for text in map(str, cells)], object)
-        self.refuse(column, (texts == "") & (not allow_blank), "is blank")
-        return texts
+        try:
+            return pa.array(cells, pa.large_string(), from_pandas=True).fill_null("")
+        except (pa.ArrowException, UnicodeError):  # they are not all text
+            return pa.array(
+                [_BLANKS.get(text, text) for text in map(str, cells)], pa.large_string()
+            )
 
     def ids(self, column: str) -> NDArray[np.object_]:
-        return np.array([text.removesuffix(".0") for text in self.text(column)], object)
+        ids = np.array([text.removesuffix(".0") for text in self.texts(column).to_pylist()], object)
+        self.refuse(column, ids == "", "is blank")
+        return ids
 
     def numbers(
-        self, column: str, low: float = -np.inf, high: float = np.inf, *, allow_blank: bool = False
+        self,
+        column: str,
+        low: float = -np.inf,
+        high: float = np.inf,
+        *,
+        allow_blank: bool = False,
+        unit: str | None = None,
     ) -> Floats:
-        numbers = np.fromiter(map(_number, self.cells[column]), float, len(self))
+        cells, factors = self.cells[column], None
+        if unit:
+            texts, factors = split_units(self.texts(column), unit)
+            cells = texts.to_pylist()
+        numbers = np.fromiter(map(_number, cells), float, len(self))
+        numbers *= 1 if factors is None else factors
         bad = np.isinf(numbers) if allow_blank else ~np.isfinite(numbers)
         self.refuse(column, bad, "is not a finite number")
         self.refuse(column, numbers < low, f"is less than {low:g}")
