@@ -23,7 +23,7 @@ Element = dict[str, Any]
 _ADDED_XML = re.compile(rb"<(?:ce|co|ar|rem|nd [^>]*lat=)")
 _DELETED = re.compile(rb"action=.delete")
 _MAKERS = re.compile(rb"JOSM|Overpass")
-_LONGEST_MARK = 200
+_HEADER_BYTES, _LONGEST_MARK = 500, 200
 _FIRST_UNNAMED_ID = -(1 << 62)  # far from the negative ids that editors give
 
 
@@ -32,7 +32,7 @@ def is_export(path: Path) -> bool:
     if suffix in (".json", ".pbf"):
         return suffix == ".json"
     for chunk in chunks(path):
-        if not tail and suffix in (".gz", ".bz2") and not _MAKERS.search(chunk):
+        if not tail and suffix in (".gz", ".bz2") and not _MAKERS.search(chunk[:_HEADER_BYTES]):
             return False  # to look further would be to unpack it twice
         if _ADDED_XML.search(text := tail + chunk) or _DELETED.search(text):
             return True
