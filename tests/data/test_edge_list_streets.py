@@ -95,6 +95,7 @@ def test_a_bad_edge_list_is_refused(read, text, message):
         "A node,B node,length_in_mile,speed_limit_in_mph,direction\na,b,0.5,45,0",
         "from,to,length,speed (m/s),directed\na,b,804.672,20.1168,FALSE",
         "from,to,length,speed\na,b,0.5 mi,45 mph\nb,a,2640 ft,20.1168 m/s",
+        "from,to,miles,speed_limit,oneway\na,b,0.5,45,no",
         "origin,destination,dist_km,duration_min,two_way\na,b,0.804672,0.6666667,1",
     ],
 )

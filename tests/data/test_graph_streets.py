@@ -27,7 +27,7 @@ def street(a=None, b=None, crs=None, **edge):
         ({"length": 1000, "maxspeed": ["36", "108"], "highway": "motorway"}, 50),
         ({"length": 1000, "maxspeed": np.nan, "highway": "motorway"}, 36),
         ({"length": 1000, "weight": 3}, 120),
-        ({"length": "1 km", "speed": "10 m/s"}, 100),
+        ({"length": "0.6213712 mi", "speed": "10 m/s"}, 100),
         ({"weight": 3}, 3),
         ({}, 12),
     ],

@@ -89,6 +89,16 @@ def test_a_geopackage_gives_its_layer_of_edges(write, tmp_path):
     assert (streets.junction_ids.tolist(), steps(streets)) == ([7, 9], [2, 2])
 
 
+def test_a_length_in_no_known_unit_gives_way_to_the_line(write):
+    assert steps(open_streets(write(feature((0, 0), (2, 0), length=0.002)))) == [2, 2]
+
+
+def test_cross_streets_are_not_taken_for_node_ids(write):
+    blocks = [feature((0, y), (2, y), **{"from": "Oak", "to": "Elm"}) for y in (0, 5, 10)]
+    with pytest.raises(InputError, match="'from' and 'to' do not name the ends"):
+        open_streets(write(*blocks))
+
+
 def test_a_bad_layer_is_refused(write, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="has no lines"):
         open_streets(write(feature((0, 0), kind="Point")))

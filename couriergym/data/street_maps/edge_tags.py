@@ -114,7 +114,7 @@ def without_twins(oneway: Texts, ends: Ints, metres: Floats) -> Texts:
     return oneway
 
 
-def tags_of_rows(table: Columns, oneway: Texts) -> tuple[list[Tags], Ints]:
+def tags_of_rows(table: Columns, oneway: Texts, limits_in_mph: bool) -> tuple[list[Tags], Ints]:
     """The distinct sets of tags, and each row's index among them."""
     keys = sorted(road_rules.ROAD_KEYS - {"oneway"})
     columns = {
@@ -122,6 +122,10 @@ def tags_of_rows(table: Columns, oneway: Texts) -> tuple[list[Tags], Ints]:
         for key in keys
         if key in table
     }
+    if limits_in_mph:
+        columns["maxspeed"] = _mapped(
+            table, "maxspeed", lambda text: re.sub(r"\d$", r"\g<0> mph", text)
+        )
     if _is_filtered_for_driving(table, columns):
         columns["access"] = np.where(columns["access"] == "no", "", columns["access"])
     columns |= {"oneway": oneway} | (_use_tags(table) if "allowed_uses" in table else {})

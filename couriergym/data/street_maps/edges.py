@@ -64,12 +64,17 @@ def streets_from_edges(edges: Edges, max_speed_kmh: float | None) -> StreetMap:
         drawn = np.bincount(rows, drawing.metres, len(table)).astype(float)
     has_shapes = edges.ends is None or drawing.shapes is not None
     quantities = Quantities(
-        table, drawn, bool(plane.crs), has_shapes, edges.units, edges.needs_units
+        table, drawn, bool(plane.crs), has_shapes, edges.units, plane.in_feet, edges.needs_units
     )
     seconds, metres, kmh = quantities.read()
     notes = [*edges.notes, *quantities.notes]
     oneway = edges.oneway if edges.ends is None else without_twins(edges.oneway, edges.ends, metres)
-    tags, tags_of = tags_of_rows(table, oneway)
+    # OpenStreetMap's own heading is in km/h wherever a value does not say otherwise.
+    limit = table.headings.get("maxspeed", "maxspeed")
+    in_mph = limit != "maxspeed" and quantities.is_imperial
+    if limit != "maxspeed":
+        notes.append(f"'{limit}' is read as {'mph' if in_mph else 'km/h'}")
+    tags, tags_of = tags_of_rows(table, oneway, in_mph)
 
     if (unmeasured := np.isnan(metres)).any():
         if drawn is None:
@@ -138,7 +143,7 @@ def _draw(edges: Edges) -> _Drawing:
         return _Drawing(Plane(), ids, np.zeros((len(ids), 2)), ends, rows)
 
     plane = plane_of(edges.name, positions, edges.crs)
-    if lines is not None and not lines.lie_at(positions[ends[lines.rows, 0]]):
+    if lines is not None and not lines.lie_at(positions[ends[lines.rows]]):
         edges.notes.append("the lines do not lie at their nodes, and are not used")
         lines = None
     positions = plane.native(positions)
@@ -159,6 +164,14 @@ def _positions_from_lines(edges: Edges, ids: NDArray[Any], ends: Ints, lines: Li
     positions = node_positions(lines, ends[lines.rows], len(ids), turned)
     if (unplaced := np.isnan(positions[:, 0])).any():
         raise InputError(f"{edges.name}: no geometry says where node {ids[unplaced.argmax()]} is.")
+    if not lines.lie_at(positions[ends[lines.rows]]):
+        names = " and ".join(
+            f"'{edges.table.headings[end]}'" for end in ("from", "to") if end in edges.table
+        )
+        raise InputError(
+            f"{edges.name}: {names or 'its ids'} do not name the ends of its lines. "
+            "Without them, lines are joined where they share a point."
+        )
     return positions
 
 

@@ -37,10 +37,11 @@ class Lines(NamedTuple):
         return self.points[np.column_stack([last - self.counts + 1, last])]
 
     def lie_at(self, nodes: Floats) -> bool:
-        """Whether most lines have an end near their point among `nodes`."""
-        tips = self.ends()
-        gaps = np.linalg.norm(tips - nodes[:, None], axis=2).min(axis=1)
-        return bool(np.median(gaps) <= np.median(np.linalg.norm(tips[:, 0] - tips[:, 1], axis=1)))
+        """Whether nine lines in ten end at their two `nodes`, give or take half a usual line."""
+        tips = self.ends() @ np.array([1, 1j])
+        at = nodes @ np.array([1, 1j])
+        gaps = np.minimum(*(np.abs(tips - pair).max(axis=1) for pair in (at, at[:, ::-1])))
+        return bool((gaps <= np.median(np.abs(tips[:, 0] - tips[:, 1])) / 2).mean() >= 0.9)
 
 
 def read_lines(table: Columns) -> Lines | None:

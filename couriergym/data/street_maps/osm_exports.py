@@ -31,9 +31,9 @@ def is_export(path: Path) -> bool:
     suffix, tail = path.suffix.lower(), b""
     if suffix in (".json", ".pbf"):
         return suffix == ".json"
+    if suffix in (".gz", ".bz2") and not _MAKERS.search(next(chunks(path, _HEADER_BYTES), b"")):
+        return False  # to look further would be to unpack it twice
     for chunk in chunks(path):
-        if not tail and suffix in (".gz", ".bz2") and not _MAKERS.search(chunk[:_HEADER_BYTES]):
-            return False  # to look further would be to unpack it twice
         if _ADDED_XML.search(text := tail + chunk) or _DELETED.search(text):
             return True
         tail = chunk[-_LONGEST_MARK:]

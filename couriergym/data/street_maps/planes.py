@@ -27,6 +27,7 @@ class Plane:
 
     crs: str = ""  # the source's, if it is known
     origin: LatLon | None = None
+    in_feet: bool = False
 
     def native(self, points: Floats) -> Floats:
         """The source's points as degrees if there is an origin, and otherwise as they are."""
@@ -76,4 +77,6 @@ def plane_of(name: str, points: Floats, crs: str) -> Plane:
     ):
         raise InputError(f"{name}: the coordinates do not fit its coordinate system, {crs:.80}.")
     unit = great_circle_metres(np.array([here, here]), np.array(steps))
-    return Plane(crs, None if (abs(unit - 1) < _TRUE_METRES).all() else middle(here[None]))
+    if (abs(unit - 1) < _TRUE_METRES).all():
+        return Plane(crs)
+    return Plane(crs, middle(here[None]), "foot" in CRS(crs).axis_info[0].unit_name.lower())

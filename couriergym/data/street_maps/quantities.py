@@ -41,18 +41,24 @@ class Quantities:
     drawn_in_metres: bool  # whether the coordinates' unit is certain
     has_shapes: bool
     declared: Mapping[str, float]  # units that another file gives, as factors
+    drawn_in_feet: bool
     needs_units: bool  # whether the format leaves them open, as GMNS does
     notes: list[str] = field(default_factory=list)
     to_scale: bool = True  # whether the coordinates agree with the lengths
     weight_is_used: bool = False
     _length_unit: float = 1.0
 
+    @property
+    def is_imperial(self) -> bool:
+        return self.drawn_in_feet or self._length_unit in (MILE, FOOT, 3 * FOOT)
+
     def read(self) -> tuple[Floats, Floats, Floats]:
         """Seconds, metres and km/h."""
         seconds, metres = self._times(), self._lengths()
         kmh = self._speeds()
         has_time, has_length, has_speed = (not np.isnan(v).all() for v in (seconds, metres, kmh))
-        if not (has_time or has_speed or "maxspeed" in self.table):
+        speed_columns = ("stated_speed", "bare_speed", "maxspeed")
+        if not (has_time or any(column in self.table for column in speed_columns)):
             self._refuse_if_unused("speed")
         if not (has_time or has_speed):
             self._refuse_if_unused("time")
@@ -84,24 +90,27 @@ class Quantities:
             if self.drawn_in_metres and not _within(detour, (0.5, 10), if_unknown=True):
                 raise self._unknown_unit("length", "stated_length", self._disagreement(detour))
         if not np.isnan(bare).all():
-            self._length_unit = self._unit_of_lengths(bare)
+            if (unit := self._unit_of_lengths(bare)) is None:
+                self.notes.append(f"'{self.table.headings['bare_length']}' fits no unit of length")
+                return stated
+            self._length_unit = unit
         return self._either("length", stated, bare, self._length_unit)
 
-    def _unit_of_lengths(self, lengths: Floats) -> float:
+    def _unit_of_lengths(self, lengths: Floats) -> float | None:
+        """None if none fits, and the lines can be measured instead."""
         unit, detour = self.declared.get("length", 1.0), self._detour(lengths)
         if self.drawn_in_metres and not np.isnan(detour):
             proven = [u for u in (1.0, 1000.0, FOOT, MILE) if _within(detour * u, USUAL_DETOUR)]
-            if _within(detour * unit, POSSIBLE_DETOUR) and not proven:
-                return unit
             is_many = self.has_shapes or (lengths > 0).sum() >= FEWEST_EDGES_TO_PROVE
             if proven and proven != [unit] and is_many:
-                self.notes.append(
-                    f"the coordinates show that lengths are in {_name('length', proven[0])}"
-                )
+                name = _name("length", proven[0])
+                self.notes.append(f"the coordinates show that lengths are in {name}")
                 return proven[0]
-            if not _within(detour * unit, POSSIBLE_DETOUR):
-                raise self._unknown_unit("length", "bare_length", self._disagreement(detour * unit))
-            return unit
+            if _within(detour * unit, POSSIBLE_DETOUR):
+                return unit
+            if self.has_shapes:
+                return None
+            raise self._unknown_unit("length", "bare_length", self._disagreement(detour * unit))
         median = _median(lengths[lengths > 0]) * unit
         if "length" in self.declared:
             if median > 50_000:
@@ -121,7 +130,7 @@ class Quantities:
         distinct = np.unique(bare[bare > 0])
         if "speed" in self.declared:
             unit = self.declared["speed"]
-        elif self._length_unit in (MILE, FOOT, 3 * FOOT):
+        elif self.is_imperial:
             unit = KMH_PER_MPH
         elif _are_round(distinct * KMH_PER_METRE_PER_SECOND) and not _are_round(distinct, 1):
             unit = KMH_PER_METRE_PER_SECOND  # such as SUMO's and MATSim's 13.89
