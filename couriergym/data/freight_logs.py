@@ -62,7 +62,7 @@ def read_market(
     lacking = tables[0].lacking("order_id", *_NEEDED), tables[1].lacking(*OFFER_COLUMNS)
     if any(lacking):
         raise InputError(" ".join(lacking).strip())
-    tables[0].refuse_lookalikes(_LOOKALIKES)
+    tables[0].refuse_lookalikes(_LOOKALIKES, r"^(\d|y|true)")
     return read_usable_rows(partial(_market, options), *tables, skip=skip_bad_rows)
 
 

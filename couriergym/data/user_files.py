@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from couriergym.errors import InputError
 
 MAX_FILE_BYTES = 2 << 30
@@ -46,21 +48,28 @@ def chunks(path: Path, chunk_bytes: int = 1 << 18) -> Iterator[bytes]:
 
 def read_text(path: Path, max_lines: int) -> tuple[str, str]:
     """A file's text and encoding: the one that its byte-order mark gives, UTF-8 or Windows-1252."""
-    from bs4.dammit import UnicodeDammit
-
     lines = 0
     for chunk in chunks(path):  # once to check, with little in memory
-        lines += chunk.count(b"\n") or chunk.count(b"\r")
+        marks = np.frombuffer(chunk, np.uint8)
+        lines += int(np.count_nonzero(marks == ord("\n"))) or chunk.count(b"\r")
         if lines > max_lines:
             raise InputError(f"{path} has over {max_lines:,} lines. Use a part of it.")
         if chunk.endswith(bytes(8)):
             raise InputError(f"{path}, line {lines + 1}: a NUL byte. {_RESAVE}")
-    decoded = UnicodeDammit(b"".join(chunks(path)), user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
+    text, encoding = _decoded(b"".join(chunks(path)))
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}, line {line}: a NUL byte. {_RESAVE}")
-    return text, decoded.original_encoding or "utf-8"
+    return text, encoding
+
+
+def _decoded(content: bytes) -> tuple[str, str]:
+    if content.isascii():  # spares most commands the import
+        return content.decode(), "utf-8"
+    from bs4.dammit import UnicodeDammit
+
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
 
 
 def _unreadable(path: Path, error: Exception) -> InputError:

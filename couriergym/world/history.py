@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,13 @@ class History:
     declines: Floats  # offers of the order that couriers turned down
     trip_km: Floats  # from the restaurant to the customer, by the platform's own measure
     weekday: Floats  # Monday is 0
+
+    @classmethod
+    def of(cls, count: int, **columns: Any) -> History:
+        """With any other columns blank. These are read-only views, which take no memory."""
+        blanks = {field.name: np.array(np.nan) for field in fields(cls)}
+        blanks |= dict.fromkeys(("courier_id", "vehicle"), np.array("", object))
+        return cls(**{n: np.broadcast_to(blank, count) for n, blank in blanks.items()} | columns)
 
     def __len__(self) -> int:
         return len(self.courier_id)

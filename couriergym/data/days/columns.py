@@ -5,7 +5,7 @@ from couriergym.data.tables.headings import spelled
 AXES = {"lat": "lat latitude", "lon": "lon lng long longitude", "x": "x", "y": "y"}
 _AT = "at - time timestamp datetime ts"
 _EXPECTED = "estimated estimate expected predicted est"
-_PROMISED = "promised promise quoted target scheduled requested latest"
+_PROMISED = "promised promise quoted target scheduled latest"
 _DELIVERY = "delivery deliver delivered dropoff arrival arrived"
 _MINUTES = "minutes min mins time_min time_mins time_minutes duration_min duration_minutes"
 _STORE = "restaurant store pickup merchant vendor venue shop"
@@ -36,7 +36,7 @@ def _forecast(words: str) -> tuple[list[str], list[str]]:
 
 PROMISED_AT, PROMISED_MINUTES = _forecast(_PROMISED)
 PROMISED_AT += spelled("- delivery", "due deadline", _AT) + spelled("deliver due", "by before")
-PROMISED_AT += ["scheduled_for", "delivery_window_end"]
+PROMISED_AT += spelled("requested", _DELIVERY, _AT) + ["scheduled_for", "delivery_window_end"]
 PROMISED_MINUTES += spelled("sla", _MINUTES)
 ESTIMATED_AT, ESTIMATED_MINUTES = _forecast(_EXPECTED)
 ESTIMATED_AT += spelled("- delivery dropoff", "eta", _AT)
@@ -82,7 +82,7 @@ ORDER_COLUMNS = {
         "order_time",
         "created_at",
         *_times("placed ordered created customer_placed_order"),
-        *_timed("placement create creation order platform_order"),
+        *_timed("placement create creation order platform_order request requested"),
         "time_ordered",
         "time_orderd",
         "timestamp",
@@ -140,7 +140,8 @@ SHIFT_COLUMNS = {
 
 # Words in the heading of an unused column that could be one of ours.
 LIKE_PROMISE = (
-    r"promis|dead ?line|\b(due|eta|sla|by)\b"
+    r"promis|dead ?line|\b(eta|sla)\b"
+    r"|^(?!.*(amount|balance|total)).*\bdue\b|(deliver|drop|arriv).* by$"
     r"|(expect|estim|target|schedul|quot|commit|guarant|plan|latest|request|window|slot)"
     r"(?!.*(pick|prep|ready|dist|km|mile|tip|pay|fee|cost|price|start)).*"
     r"(time|deliver|drop|arriv|min|end|\b(at|for)\b)|delivery (window|slot|target)"
@@ -151,4 +152,4 @@ LIKE_CANCELLED = r"cancel(?!.*(fee|reason|rate|count|code))"
 LIKE_SHIFT = r"start|begin|\bend|time|shift|clock|\b(from|to|until|in|out)\b"
 LIKE_SPEED = r"speed|veloc|km ?h|mph"
 LIKE_CAPACITY = r"capacit|\bload\b|\bmax.*(order|bag|item|parcel)"
-LIKE_PLACE = r"lat(itude)?\b|\b(lng|lon|long|longitude|x|y)\b|coord|position|location|gps"
+LIKE_PLACE = r"\b(lat|latitude|lng|lon|long|longitude|x|y)\b|coord|gps|(position|location)$"

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import datetime
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from couriergym.data.days.folders import courier_tables
 from couriergym.data.days.logged_orders import TIMES, Arrays, open_orders, read_orders
 from couriergym.data.days.logged_shifts import has_shifts, read_couriers, read_shifts
 from couriergym.data.days.places import find_restaurants, place_columns, read_places
-from couriergym.data.days.stand_in_shifts import default_starts, inferred_shifts
+from couriergym.data.days.splitting import WholeLog, take
 from couriergym.data.order_log import SavedTerms, read_terms
 from couriergym.data.tables.table import Table, read_table
 from couriergym.data.tables.timeline import Timeline, TimeOptions, read_timeline
@@ -27,36 +26,14 @@ from couriergym.data.tables.untidy import read_usable_rows, without_copies
 from couriergym.errors import InputError, check_choice
 from couriergym.world.day import (
     DAY,
-    HOUR,
     MAX_DAYS,
     MAX_ORDERS,
     MAX_SECONDS,
     MAX_SHIFTS,
-    Couriers,
     Day,
-    Indices,
-    Orders,
-    Restaurants,
 )
-from couriergym.world.history import STAGES, History
-from couriergym.world.streets import LatLon, StreetMap
-
-LONGEST_DAY = 30 * HOUR  # of orders; a longer log has several dates
-_MOMENTS = {*TIMES, *STAGES, "ordered_at", "on_at", "off_at"}
-
-
-@dataclass(frozen=True)
-class _Log:
-    """All of a log's dates, on its timeline."""
-
-    timeline: Timeline
-    orders: Arrays
-    history: Arrays
-    shifts: Arrays | None
-    couriers: pd.DataFrame  # what is known of each courier id
-    restaurants: Restaurants
-    origin: LatLon | None
-    notes: list[str]
+from couriergym.world.history import STAGES
+from couriergym.world.streets import StreetMap
 
 
 def read_logged_days(
@@ -82,8 +59,7 @@ def read_logged_days(
 
     is_own_folder = re.fullmatch(r"(?i)orders?\..*", path.name)
     name = path.resolve().parent.name if is_own_folder else path.name.partition(".")[0]
-    parts = list(_dates(log)) if split else [np.arange(len(log.orders["ids"]))]
-    return [_day(log, rows, name, len(parts) > 1, saved, streets) for rows in parts]
+    return log.days(name, split)
 
 
 def _open_tables(path: Path, renames: Mapping[str, str], skip: bool) -> list[Table]:
@@ -116,13 +92,21 @@ def _read(
     split: bool,
     log: Table,
     *others: Table,
-) -> _Log:
+) -> WholeLog:
     shifts = others[0] if others and has_shifts(others[0]) else None
-    missing = [log.lacking("placed_at", *place_columns(log, "restaurant", "customer"))]
-    if lacking := " ".join([*missing, shifts.lacking("on_at", "off_at") if shifts else ""]).strip():
-        raise InputError(f"{lacking} Name yours with --column OURS=THEIRS.")
+    lacking = log.lacking("placed_at", *place_columns(log, "restaurant", "customer"))
     groups = [(log, [*TIMES, *STAGES, DOOR_TIMES[1]])]
-    timeline = read_timeline(options, *groups, *([(shifts, ["on_at", "off_at"])] if shifts else []))
+    if shifts:
+        groups.append((shifts, ["on_at", "off_at"]))
+        if no_times := shifts.lacking("on_at", "off_at"):
+            lacking += f' {no_times} If it holds no shifts, set --column on_at="".'
+    if lacking:
+        raise InputError(f"{lacking.strip()} Name yours with --column OURS=THEIRS.")
+    timeline = read_timeline(options, *groups)
+    if timeline.kind == "number" and "date" in log and len(set(log.optional_ids("date"))) > 2:
+        spans_days = np.ptp(timeline.seconds["placed_at"]) > DAY
+        problem = "is a plain number, but the log has many dates. Write it like 17:30"
+        log.refuse("placed_at", np.full(len(log), not spans_days), problem, ask=True)
     if not split:
         _check_span(
             timeline, {"placed_at": log} | ({"on_at": shifts, "off_at": shifts} if shifts else {})
@@ -142,16 +126,15 @@ def _read(
     orders, history = read_orders(log, timeline, trips, saved)
     orders |= {"restaurant": restaurant, "xy": places["customer"].xy}
     facts = [read_couriers(table, places.get("start"), trips) for table in others]
-    worked = pd.DataFrame({"ids": history["courier_id"], "vehicle": history["vehicle"]})
-    by_id = pd.concat([*facts, worked[worked["vehicle"] != ""]]).groupby("ids").first()
+    general = [] if shifts else list(facts)  # what one shift says need not hold for another
+    if "vehicle" in log:
+        pairs = {"ids": history["courier_id"], "vehicle": history["vehicle"]}
+        general.append(pd.DataFrame(take(pairs, pairs["vehicle"] != "")))
+    by_id = pd.concat(general).groupby("ids").first() if general else pd.DataFrame()
     rows = read_shifts(shifts, timeline.seconds, facts[0], by_id) if shifts else None
-    if rows and not (
-        rows["on_at"].min() <= orders["ready_at"].max()
-        and orders["ready_at"].min() <= rows["off_at"].max()
-    ):
-        log.notes.append("No shift overlaps the orders. Are both files on the same clock?")
     notes = [note for table in (log, *others) for note in table.report()]
-    return _Log(timeline, orders, history, rows, by_id, restaurants, origin, notes)
+    tables = _filled(orders), _filled(history), rows, by_id, restaurants
+    return WholeLog(timeline, *tables, origin, streets, saved, notes)
 
 
 def _check_span(timeline: Timeline, tables: Mapping[str, Table]) -> None:
@@ -165,77 +148,8 @@ def _check_span(timeline: Timeline, tables: Mapping[str, Table]) -> None:
         tables[name].refuse(name, gaps[name] == gaps[name].max(), problem)
 
 
-def _dates(log: _Log) -> Iterator[Indices]:
-    """The rows of each date. Dates part at the quietest hour, so that a night stays whole."""
-    timeline = log.timeline
-    wall = log.orders["placed_at"] + timeline.utc_offsets
-    first_weekday = np.nan_to_num((timeline.weekday - timeline.seconds["placed_at"] // DAY) % 7)
-    month = first_weekday * (timeline.kind == "day")  # tells the 9th of one from that of another
-    if (
-        np.ptp(wall) <= LONGEST_DAY
-        and not np.ptp(month)
-        and np.diff(np.sort(wall), prepend=wall.min()).max() < DAY / 2
-    ):
-        yield np.arange(len(wall))
-        return
-    quietest = np.bincount((wall % DAY // HOUR).astype(int), minlength=24).argmin() * HOUR
-    key = pd.Series(month * 1_000 + (wall - quietest) // DAY)
-    yield from (np.asarray(rows) for _, rows in sorted(key.groupby(key).indices.items()))
-
-
-def _day(
-    log: _Log, rows: Indices, name: str, is_part: bool, saved: SavedTerms, streets: StreetMap | None
-) -> Day:
-    rows = rows[np.argsort(log.orders["placed_at"][rows], kind="stable")]
-    orders, history = (_take(table, rows) for table in (log.orders, log.history))
-    first, notes, shifts = orders["placed_at"][0], list(log.notes), log.shifts
-    if shifts and is_part:
-        shifts = _take(
-            shifts, (shifts["off_at"] > first) & (shifts["on_at"] <= orders["ready_at"].max())
-        )
-    if shifts and len(shifts["ids"]):
-        first = min(first, shifts["on_at"].min())
-    start, zero = log.timeline.midnight_before(first, rows[0])
-    if is_part:
-        zero = zero if log.timeline.kind == "timestamp" else first // DAY * DAY
-        name += f" {_date_name(start, zero, history['weekday'][0])}"
-    used, orders["restaurant"] = np.unique(orders["restaurant"], return_inverse=True)
-    restaurants = Restaurants(log.restaurants.ids[used], log.restaurants.xy[used])
-    day_orders, recorded = Orders(**_since(orders, zero)), History(**_since(history, zero))
-    sites = restaurants.xy[day_orders.restaurant]
-    if shifts and len(shifts["ids"]):
-        shifts = _since(shifts, zero)
-    else:
-        shifts = inferred_shifts(day_orders, sites, recorded, log.couriers, saved.terms, notes)
-    shifts["xy"] = default_starts(shifts, day_orders.placed_at, sites, notes)
-    couriers = Couriers(
-        **{field.name: shifts[field.name] for field in fields(Couriers) if field.name in shifts}
-    )
-    return Day(
-        name,
-        saved.terms,
-        restaurants,
-        day_orders,
-        couriers,
-        origin=log.origin,
-        start=start,
-        streets=streets,
-        notes=tuple(dict.fromkeys(notes)),
-        is_log=saved.is_log,
-        history=recorded,
-    )
-
-
-def _date_name(start: Any, zero: float, weekday: float) -> str:
-    if isinstance(start, datetime.datetime):
-        return str(start.date())
-    suffix = "" if np.isnan(weekday) else f" {datetime.date(2001, 1, 1 + int(weekday)):%a}"
-    return f"day {zero // DAY + 1:.0f}{suffix}"
-
-
-def _take(table: Arrays, rows: Any) -> Arrays:
-    return {name: column[rows] for name, column in table.items()}
-
-
-def _since(table: Arrays, zero: float) -> Arrays:
-    return {name: column - zero if name in _MOMENTS else column for name, column in table.items()}
+def _filled(table: Arrays) -> Arrays:
+    """Most logs lack most columns, and blank ones cost time."""
+    return {
+        n: c for n, c in table.items() if (any(c) if c.dtype == object else not np.isnan(c).all())
+    }

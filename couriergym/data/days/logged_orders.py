@@ -38,8 +38,14 @@ _CANCELLED = r"cancel|annul|storn|^(void|abort|reject)|取消"
 
 
 def marked_cancelled(log: Table) -> Mask:
-    marked = log.flags("cancelled")
-    return marked | log.matches("status", _CANCELLED) if "status" in log else marked
+    """By a status, or in a column of its own: by a word, a time, or yes."""
+    marked = np.zeros(len(log), bool)
+    for name in filter(log.__contains__, ("status", "cancelled")):
+        marked |= log.matches(name, _CANCELLED) & ~log.matches(name, r"\b(not?|un)\W?cancel")
+    if "cancelled" in log:
+        marked |= log.matches("cancelled", r"\d:\d\d")
+        marked |= log.blanked("cancelled", marked).flags("cancelled")
+    return marked
 
 
 def open_orders(log: Table) -> Table:
@@ -62,9 +68,9 @@ def open_orders(log: Table) -> Table:
         and "cancelled_at" not in log
         and log.matches("cancelled", r"\d:\d\d").any()
     ):
-        names = {"cancelled": "cancelled_at"}
-        headings = {names.get(name, name): heading for name, heading in log.headings.items()}
-        log = replace(log, cells=log.cells.rename(columns=names), headings=headings)
+        renamed = {"cancelled": "cancelled_at"}
+        headings = {renamed.get(name, name): heading for name, heading in log.headings.items()}
+        log = replace(log, cells=log.cells.rename(columns=renamed), headings=headings)
     if "offer_accepted" in log and "order_id" in log:  # a row for each offer
         declined, ids = pd.Series(~log.flags("offer_accepted")), log.optional_ids("order_id")
         counts = declined.groupby(ids).transform("sum").to_numpy()
@@ -121,7 +127,8 @@ def read_orders(
     log.note(cancelled >= 0, "were cancelled, and will be so again")
 
     ids = row_ids(log, "order_id")
-    log.refuse("order_id", pd.Index(ids).duplicated(), "is the id of an earlier, different row")
+    if len(set(ids)) < len(ids):
+        log.refuse("order_id", pd.Index(ids).duplicated(), "is the id of an earlier, different row")
     orders = {
         "ids": ids,
         "placed_at": placed_at + release,
@@ -133,7 +140,7 @@ def read_orders(
         "tip": np.nan_to_num(log.optional("tip", 0, np.inf, "money")),
         **read_doors(log, times),
     }
-    for name in STAGES:
+    for name in filter(times.__contains__, STAGES):
         _check_clock(log, name, wait(name))
     history = {
         **{name: times.get(name, unknown) for name in STAGES},

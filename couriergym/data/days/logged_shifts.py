@@ -14,6 +14,7 @@ from couriergym.data.days.places import Places
 from couriergym.data.tables.headings import plain_name
 from couriergym.data.tables.numbers import Texts
 from couriergym.data.tables.table import NO_NUMBER, Table
+from couriergym.data.tables.texts import folded
 from couriergym.world.day import MAX_CAPACITY, MAX_SPEED_KMH, MIN_SPEED_KMH
 from couriergym.world.streets import Floats
 
@@ -53,8 +54,10 @@ def row_ids(table: Table, column: str) -> Texts:
 
 def read_vehicles(table: Table) -> Texts:
     """Our name for each usual spelling, and any other name in lower case."""
+    if "vehicle" not in table:
+        return table.optional_ids("vehicle")
     codes, words = pd.factorize(table.optional_ids("vehicle"))
-    names = [_VEHICLE_NAMES.get(plain_name(word), word.lower()) for word in words]
+    names = [_VEHICLE_NAMES.get(plain_name(folded(word)), word.lower()) for word in words]
     names = ["" if name in NO_NUMBER else name for name in names]
     if changes := [
         f"'{w}' as {n}" for w, n in zip(words, names, strict=True) if n and w.lower() != n
@@ -109,20 +112,20 @@ def _speeds(table: Table, vehicle: Texts, trip_metres: Floats) -> Floats:
 
 def with_facts(own: pd.DataFrame, by_id: pd.DataFrame) -> dict[str, NDArray[Any]]:
     """The fields of `Couriers`: from a row for each shift, or else from its courier's id."""
-    known = by_id.reindex(index=own["ids"], columns=["vehicle", "speed_kmh", "capacity", "x", "y"])
-    columns = {
-        name: own[name].where(own[name].notna(), known[name].to_numpy())
-        if name in own
-        else known[name]
-        for name in known
-    }
-    return {
-        "ids": own["ids"].to_numpy(object),
-        **{name: own[name].to_numpy(float) for name in ("on_at", "off_at")},
-        "xy": np.column_stack([columns["x"], columns["y"]]).astype(float),
-        "vehicle": columns["vehicle"].astype(object).fillna("").to_numpy(object),
-        **{name: columns[name].to_numpy(float) for name in ("speed_kmh", "capacity")},
-    }
+    rows, columns = by_id.index.get_indexer(own["ids"]) if len(by_id) else None, {}
+    for name in "vehicle", "speed_kmh", "capacity", "x", "y":
+        values = own[name].to_numpy(object) if name in own else np.full(len(own), np.nan)
+        if rows is not None and name in by_id:
+            values = np.where(
+                pd.isna(values) & (rows >= 0), by_id[name].to_numpy(object)[rows], values
+            )
+        columns[name] = np.where(
+            pd.isna(values), "" if name == "vehicle" else np.nan, values.astype(object)
+        )
+    xy = np.column_stack([columns.pop("x"), columns.pop("y")]).astype(float)
+    return (
+        columns | {"xy": xy} | {name: own[name].to_numpy() for name in ("ids", "on_at", "off_at")}
+    )
 
 
 def read_shifts(
@@ -132,8 +135,8 @@ def read_shifts(
     table.refuse("off_at", off_at < on_at, "is before the shift begins")
     table = table.without(off_at == on_at, "that are shifts of no length")
     shifts = facts.assign(on_at=on_at, off_at=off_at)[off_at > on_at]
-    earlier_end = shifts.sort_values("on_at", kind="stable").groupby("ids")["off_at"].shift()
-    overlaps = (shifts["on_at"] < earlier_end.sort_index()).to_numpy()
-    table.refuse("on_at", overlaps, "is during another shift of the same courier")
-    # Where a courier starts another shift, perhaps a later one, says nothing about this one.
-    return with_facts(shifts, by_id.drop(columns=["x", "y"]))
+    if not shifts["ids"].is_unique:
+        earlier_end = shifts.sort_values("on_at", kind="stable").groupby("ids")["off_at"].shift()
+        overlaps = (shifts["on_at"] < earlier_end.sort_index()).to_numpy()
+        table.refuse("on_at", overlaps, "is during another shift of the same courier")
+    return with_facts(shifts, by_id)

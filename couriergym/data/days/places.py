@@ -19,6 +19,7 @@ from couriergym.world.streets import Floats, LatLon, StreetMap, project
 MAX_KM_FROM_CENTRE = 100
 MAX_METRES_FROM_STREET = 1_000
 SAME_RESTAURANT_METRES = 50
+_SAMPLE_ROWS = 20_000  # enough to find a log's centre
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def read_places(
     axes = [column.removeprefix(f"{first}_") for column in place_columns(table, first)]
     in_degrees = "lat" in axes
     pairs = {name: _pair(table, [f"{name}_{a}" for a in axes]) for name, table in tables.items()}
-    points = np.concatenate(list(pairs.values()))
+    points = np.concatenate([pair[:: len(pair) // _SAMPLE_ROWS + 1] for pair in pairs.values()])
     points = points[~np.isnan(points[:, 0]) & (points.any(axis=1) | (not in_degrees))]
     if len(points) == 0:
         raise InputError(f"{table.path} has no usable coordinates.")
@@ -93,9 +94,9 @@ def read_places(
         xy = pair.copy()
         if in_degrees:
             lat, lon = pair.T
-            xy, swapped_xy = on_plane(lat, lon), on_plane(lon, lat)
-            swapped = ~near(xy) & near(swapped_xy)
-            xy[swapped] = swapped_xy[swapped]
+            swapped = ~near(xy := on_plane(lat, lon))
+            swapped[swapped] = near(on_plane(lon[swapped], lat[swapped]))
+            xy[swapped] = on_plane(lon[swapped], lat[swapped])
             pair[swapped] = pair[swapped, ::-1]
             remark = f"have the {name}'s latitude and longitude swapped, and were mended"
             tables[name].note(swapped, remark)
@@ -128,9 +129,10 @@ def find_restaurants(places: Places, ids: Texts) -> tuple[Restaurants, Indices]:
     places.require(~has_one_place)
     xy[~elsewhere] = usual[~elsewhere]
 
-    sites = pd.DataFrame({"code": codes, "x": xy[:, 0], "y": xy[:, 1]})
-    index = sites.groupby(list(sites), sort=False).ngroup().to_numpy(np.int64)
-    rows = np.unique(index, return_index=True)[1]
+    branches = np.zeros(len(ids), np.int64)
+    branches[elsewhere] = pd.factorize(xy[elsewhere] @ (1, 1j))[0] + 1
+    index = pd.factorize(codes + branches * len(names))[0]
+    rows = np.flatnonzero(np.diff(np.maximum.accumulate(index), prepend=-1))
     table.note(unplaced, "take the restaurant's place from its other rows")
     table.note(~named, "have no restaurant id, and are told apart by place")
     table.note(elsewhere, "put a restaurant elsewhere, and count as another branch")

@@ -22,13 +22,15 @@ def nearest_day(clock: Floats, near: Floats | float) -> Floats:
     return clock + np.round((near - clock) / DAY) * DAY
 
 
-def after(first: Floats, later: Floats, kind: str, is_promise: bool) -> Floats:
+def after(first: Floats, later: Floats, kind: str, name: str) -> Floats:
     """Seconds from `first` to `later`, which are clock times, or "day"s that may pass a month."""
     if kind == "day":
         days = later // DAY - first // DAY
         days = np.where((later // DAY % MONTH == 0) & (first // DAY % MONTH >= 27), 1, days)
         return np.where(days < -MONTH / 2, days % MONTH, days) * DAY + later % DAY - first % DAY
-    gap = nearest_day(later, first) - first
+    if name == "ordered_ahead_at":
+        return -((first - later) % DAY)
+    gap, is_promise = nearest_day(later, first) - first, name == "promised_at"
     early = gap < -NIGHT_LULL  # in a few rows, ordered far ahead; in most, on another clock
     return np.asarray(gap + early * DAY * (is_promise or early.sum() <= np.isfinite(gap).sum() / 2))
 

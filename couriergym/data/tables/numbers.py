@@ -46,6 +46,8 @@ def parse_numbers(cells: Cells, decimal_mark: str) -> NDArray[np.float64]:
             return _floats(texts, pc.not_equal(texts, ""))
         except pa.ArrowInvalid:
             pass  # grouped digits or a bad cell: only then is each cell looked at
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        texts = pc.utf8_normalize(texts, "NFKC")  # full-width digits
     is_number = _is_number(texts, decimal_mark)
     plain = dict.fromkeys(_GROUP_MARKS[decimal_mark], "") | {decimal_mark: ".", "\u2212": "-"}
     for mark, replacement in plain.items():
@@ -65,17 +67,17 @@ def split_units(texts: pa.Array, unit: str) -> tuple[pa.Array, NDArray[np.float6
 
     The unit "length" is the first that a cell names. A cell in any unknown unit stays as it is.
     """
+    if not pc.any(pc.match_substring_regex(texts, r"[^-+.,\deE]")).as_py():
+        return texts, 1.0
     if unit == "money":
         distinct = texts.dictionary_encode()
         bare = pc.replace_substring_regex(distinct.dictionary, CURRENCY_SIGN.pattern, "")
         return bare.take(distinct.indices), 1.0
-    if not pc.any(pc.match_substring_regex(texts, r"[a-df-zA-DF-Z]")).as_py():
-        return texts, 1.0
     own = "m" if unit == "length" else unit
     kind = next(kind for kind in _UNITS if own in (names.split()[0] for names in kind))
     sizes = {name: size for names, size in kind.items() for name in names.split()}
     words = pc.utf8_lower(pc.replace_substring_regex(texts, r"[^\pL/]", "")).dictionary_encode()
-    factors = np.array([sizes.get(word, np.nan) for word in words.dictionary.to_pylist()])
+    factors = np.array([sizes.get(word, np.nan) for word in words.dictionary.to_pylist()], float)
     factors /= next(iter(factors[factors > 0]), 1) if unit == "length" else sizes[unit]
     factors = factors[words.indices.to_numpy()]
     bare = pc.replace_substring_regex(texts, r"^\(\pL+\)\s*|\s*[\pL/]+\.?$", "")

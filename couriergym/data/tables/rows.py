@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from couriergym.data.tables.files import Sheet
-from couriergym.data.tables.numbers import CURRENCY_SIGN, are_numbers, parse_numbers, split_units
+from couriergym.data.tables.numbers import (
+    CURRENCY_SIGN,
+    are_numbers,
+    evident_decimal_mark,
+    parse_numbers,
+    split_units,
+)
 from couriergym.data.tables.texts import as_text, flags
 from couriergym.errors import InputError
 
@@ -87,20 +95,20 @@ def _without_totals(path: Path, cells: pd.DataFrame, notes: list[str]) -> pd.Dat
     """Only arithmetic shows that the last row is totals, since any word may be a name."""
     if len(cells) < 3:
         return cells
-    among = cells.iloc[:-1][
-        flags(pc.match_substring_regex(as_text(cells.iloc[:-1, 0]), r"(?i)totals?:?$"))
-    ]
-    if len(among := among[(among.fillna("") == "").sum(axis=1) > (cells.iloc[0] == "").sum()]):
-        raise InputError(f"{path}, line {among.index[0]}: this looks like totals among the data.")
-    body, foot = cells.iloc[:-1], cells.iloc[-1].fillna("").str.strip()
-    filled = {name: CURRENCY_SIGN.sub("", cell) for name, cell in foot.items() if cell}
-    figures = {name: cell for name, cell in filled.items() if are_numbers([cell])[0]}
-    labels = [cell for name, cell in filled.items() if name not in figures]
-    if len(labels) > 1 or not figures:
+    body, firsts = cells.iloc[:-1], pa.array(cells.iloc[:-1, 0])
+    for row in np.flatnonzero(pc.ends_with(pc.ascii_lower(firsts), "total").fill_null(False))[:50]:
+        if len(_filled(cells, row)) < len(_filled(cells, 0)):
+            raise InputError(
+                f"{path}, line {cells.index[row]}: this looks like totals among the data."
+            )
+    foot = _filled(cells, -1)
+    figures = dict(compress(foot.items(), are_numbers(list(foot.values()))))
+    labels = [cell for name, cell in foot.items() if name not in figures]
+    if len(labels) > 1 or not figures or re.search(r"\d", "".join(labels)):
         return cells
     says_so = bool(labels and re.fullmatch(r"(?i)(grand |sub)?totals?:?|sum|average", labels[0]))
     says_so = says_so and not _holds(body, labels[0])
-    has_gaps = any(as_text(body[n].iloc[:1])[0].as_py() for n in foot.index if n not in filled)
+    has_gaps = not _filled(cells, 0).keys() <= foot.keys()
     is_long = len(body) >= _ROWS_THAT_PROVE_A_SUM
     if not (says_so or has_gaps or (labels and is_long)):
         return cells
@@ -108,7 +116,7 @@ def _without_totals(path: Path, cells: pd.DataFrame, notes: list[str]) -> pd.Dat
     if all(sums) and (says_so or is_long):
         notes.append(left_out_note(path, cells.index[-1:], "of totals"))
         return body
-    if all(sums) or says_so or (any(sums) and not foot.iloc[0]):
+    if all(sums) or says_so or (any(sums) and cells.columns[0] not in foot):
         raise InputError(
             f"{path}, line {cells.index[-1]}: this looks like a row of totals. Remove it or, if it "
             "is data, move it up."
@@ -116,12 +124,14 @@ def _without_totals(path: Path, cells: pd.DataFrame, notes: list[str]) -> pd.Dat
     return cells
 
 
+def _filled(cells: pd.DataFrame, row: int) -> dict[Any, str]:
+    given = cells.iloc[row].dropna().to_dict().items()
+    return {name: CURRENCY_SIGN.sub("", cell.strip()) for name, cell in given if cell.strip()}
+
+
 def _is_sum(cell: str, column: pd.Series) -> bool:
     bare = split_units(as_text(column), "money")[0]
+    mark = evident_decimal_mark(bare) or evident_decimal_mark(pa.array([cell])) or "."
+    numbers, total = np.nan_to_num(parse_numbers(bare, mark)), parse_numbers([cell], mark)[0]
     with np.errstate(all="ignore"):
-        parts = {mark: parse_numbers(bare, mark) for mark in ".,"}
-        return any(
-            np.count_nonzero(np.nan_to_num(numbers)) > 1
-            and np.isclose(parse_numbers([cell], mark)[0], np.nansum(numbers), 1e-6, 0.005)
-            for mark, numbers in parts.items()
-        )
+        return bool(np.count_nonzero(numbers) > 1 and np.isclose(total, numbers.sum(), 1e-6, 0.005))

@@ -31,6 +31,7 @@ Mask = NDArray[np.bool_]
 NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "nat")
 LARGEST_NUMBER = 1e30  # so that no sum or product overflows, and it fits 32 bits
 _UNUSED = "?"  # before its heading, names a column that is none of ours
+_QUANTITY = r"^\W*\d|\d:\d\d"
 _FLAGS = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], True)
 _FLAGS |= dict.fromkeys([*NO_NUMBER, "0", "0.0", "false", "f", "no", "n"], False)
 
@@ -63,17 +64,17 @@ class Table:
         found = ", ".join(dict.fromkeys([*self.headings.values(), *self.unused_headings]))
         return missing and f"{self.path} has no column {missing}. It has: {found:.600}."
 
-    def lookalikes(self, words: str, cells: str = r"^\W*\d|\d:\d\d") -> list[str]:
+    def lookalikes(self, words: str, cells: str = _QUANTITY) -> list[str]:
         """Unused headings that fit the pattern `words`, over numbers, times or other `cells`."""
         spaced = {h: re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", h) for h in self.unused_headings}
         alike = [heading for heading in spaced if re.search(words, spaced[heading], re.I)]
         return [heading for heading in alike if self.matches(_UNUSED + heading, cells).any()]
 
-    def refuse_lookalikes(self, patterns: Mapping[str, str]) -> None:
+    def refuse_lookalikes(self, patterns: Mapping[str, str], cells: str = _QUANTITY) -> None:
         """No default stands in for a missing column while an unused one could be it."""
         doubts = []
         for name in patterns.keys() - {*self.headings, *self.absent}:
-            if alike := self.lookalikes(patterns[name]):
+            if alike := self.lookalikes(patterns[name], cells):
                 doubts.append(
                     f"{self.path} has no column '{name}', but {either(alike)} could be it. Set "
                     f'--column {name}="{alike[0]}" or, if there is none, --column {name}=""'
@@ -169,8 +170,9 @@ class Table:
         return np.asarray(ids.to_numpy(zero_copy_only=False))
 
     def optional_ids(self, column: str) -> Texts:
-        given = column in self
-        return self.ids(column, allow_blank=True) if given else np.full(len(self), "", object)
+        if column not in self:
+            return np.broadcast_to(np.array("", object), len(self))
+        return self.ids(column, allow_blank=True)
 
     def flags(self, column: str) -> Mask:
         """Yes or no, in any usual spelling; no where blank or absent."""
@@ -270,7 +272,7 @@ def read_table(
     cells = data_rows(path, sheet, notes, bool(skip_bad_rows)) if sheet.separator else sheet.cells
     if len(cells) == 0:
         raise InputError(f"{path} has a header but no rows.")
-    check_shape(path, *cells.shape, max_rows)
+    check_shape(path, len(cells), len(headings), max_rows)
     named = {name: headings[place] for name, place in places.items()}
     unused = {h: at for at, h in enumerate(headings) if h and at not in places.values()}
     places |= {_UNUSED + heading: at for heading, at in unused.items()}

@@ -165,7 +165,7 @@ class _Reading:
                 self._refuse(
                     others[-1], "is no plain number, but other times are. Write them alike"
                 )
-            advice = "Write them alike or, for a spreadsheet's dates, set time_unit to days"
+            advice = "Name a duration with --column, or for dates set time_unit to days"
             self._refuse(plain[0], f"is a plain number, but other times are not. {advice}")
         if self.unit is None:
             first = self.firsts[0]
@@ -195,9 +195,7 @@ class _Reading:
             if name == "off_at" and kinds[name] == "clock":
                 gaps[name] = self._shift_lengths()
             elif kinds[name] != "timestamp":
-                gaps[name] = after(
-                    self._at(first), self._at(name), kinds[name], name == "promised_at"
-                )
+                gaps[name] = after(self._at(first), self._at(name), kinds[name], name)
         lengths = {n: gaps.get("off_at", 0) if n == "on_at" else 0 for n in self.firsts}
         undated = [name for name in self.firsts if kinds[name] == "clock"]
         if undated == self.firsts:

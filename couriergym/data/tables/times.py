@@ -6,7 +6,7 @@ import contextlib
 import datetime
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -177,12 +177,10 @@ def _offsets(zones: tuple[float | str, ...], local: datetime.tzinfo | None) -> F
     names = {zone for zone in zones if isinstance(zone, str)}
     american = {name for name in names if re.fullmatch("[ECMP][SD]T", name)}
     in_america = len(american) > 1 or str(local).startswith(("America/", "US/"))
-    hours: dict[float | str, float] = {
-        **_ZONE_HOURS,
-        **(_ALSO_OUTSIDE_AMERICA if in_america else {}),
-    }
+    hours = dict[Any, float](_ZONE_HOURS | (_ALSO_OUTSIDE_AMERICA if in_america else {}))
     if len(vague := names - hours.keys()) == 1:
         own = {datetime.datetime(2024, month, 1, tzinfo=local).tzname() or "" for month in (1, 7)}
         if vague <= own or not any(map(str.isalpha, own)):
             hours[vague.pop()] = np.nan
-    return np.round([hours.get(z, np.inf if z in names else z) for z in zones] * np.array(HOUR))
+    offsets = [hours.get(zone, np.inf if zone in names else zone) for zone in zones]
+    return np.round(np.array(offsets, float) * HOUR)

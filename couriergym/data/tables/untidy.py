@@ -15,15 +15,14 @@ from couriergym.errors import InputError
 
 Result = TypeVar("Result")
 MOST_SKIPPED = 0.25  # beyond this share, the file is misread rather than untidy
+_QUICK_ROWS = 1_000
 PASTED_ROWS = 10  # so many rows hardly come again in the same order by chance
 
 
 def without_copies(table: Table, id_column: str = "") -> Table:
     """Less rows that equal an earlier one in every cell, with an id or as a whole pasted block."""
-    alike = table.cells
-    for name in sorted(alike, key=lambda name: name != id_column):  # most logs end this at once
-        if (alike := alike[alike[name].astype(str).duplicated(keep=False)]).empty:
-            return table
+    if not _may_have_copies(table, id_column):
+        return table
     codes = pd.factorize(pd.util.hash_pandas_object(table.cells.astype(str), index=False))[0]
     again, half = pd.Index(codes).duplicated(), len(codes) // 2
     if id_column in table:
@@ -34,6 +33,18 @@ def without_copies(table: Table, id_column: str = "") -> Table:
         runs = np.cumsum((np.diff(codes, prepend=0) != 1) | ~again | ~np.roll(again, 1))
         copies = again & (np.bincount(runs)[runs] >= min(PASTED_ROWS, max(2, codes.max() + 1)))
     return table.without(copies, "that repeat earlier rows")
+
+
+def _may_have_copies(table: Table, id_column: str) -> bool:
+    """Most logs have none, which one column is enough to show."""
+    if id_column in table:
+        return not table.cells[id_column].is_unique
+    if len(table) < _QUICK_ROWS:
+        return True
+    telling = table.cells.iloc[:_QUICK_ROWS].astype(str).nunique().idxmax()
+    codes = pd.factorize(table.texts(telling).to_pandas())[0]
+    windows = np.convolve(codes, 1_000_003 ** np.arange(PASTED_ROWS), "valid")  # wraps, as a hash
+    return not np.diff(np.sort(windows)).all()
 
 
 def read_usable_rows(

@@ -83,7 +83,7 @@ def without_words(table: Table, name: str) -> Table:
     """Blank the odd "nc" or "cancelled"."""
     if table.cells[name].dtype.kind in "Mifub":
         return table
-    words = table.matches(name, r"^\D*$|^#DIV/0!$")
+    words = table.matches(name, r"^\PN*$|^#DIV/0!$")
     odd = words & ~among(table.texts(name), NO_NUMBER)
     if odd.sum() > (~words).sum():  # not this kind of column at all: let its reader say so
         return table

@@ -153,10 +153,9 @@ def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
 def _real_orders(table: Table) -> Table:
     """A cancelled order's last time is when it was closed, and no delivery."""
     table = without_copies(table, "order_id")
-    timed = "cancelled" in table and table.matches("cancelled", r"\d:\d\d").any()
-    cancelled = table.matches("cancelled", "[1-9]") if timed else marked_cancelled(table)
+    cancelled = marked_cancelled(table)
     if "cancelled_at" in table:
-        cancelled = cancelled | table.matches("cancelled_at", "[1-9]")
+        cancelled |= table.matches("cancelled_at", "[1-9]")
     for name in filter(table.__contains__, ("delivered_at", "minutes")):
         table.note(cancelled, "were cancelled, so have no delivery time")
         table = table.blanked(name, cancelled)
