@@ -36,7 +36,7 @@ def _forecast(words: str) -> tuple[list[str], list[str]]:
 
 PROMISED_AT, PROMISED_MINUTES = _forecast(_PROMISED)
 PROMISED_AT += spelled("- delivery", "due deadline", _AT) + spelled("deliver due", "by before")
-PROMISED_AT += spelled("requested", _DELIVERY, _AT) + ["scheduled_for", "delivery_window_end"]
+PROMISED_AT += [*spelled("requested", _DELIVERY, _AT), "scheduled_for", "delivery_window_end"]
 PROMISED_MINUTES += spelled("sla", _MINUTES)
 ESTIMATED_AT, ESTIMATED_MINUTES = _forecast(_EXPECTED)
 ESTIMATED_AT += spelled("- delivery dropoff", "eta", _AT)
