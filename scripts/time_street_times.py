@@ -1,6 +1,8 @@
 """Time the index of street travel times on a synthetic town, and check it against Dijkstra.
 
-python scripts/time_street_times.py [JUNCTIONS [ORDERS]]
+python scripts/time_street_times.py [JUNCTIONS [ORDERS [MAX_SPEED_KMH]]]
+
+Under a low speed cap no road is quicker than another, which is the hardest case.
 """
 
 import resource
@@ -33,10 +35,10 @@ def together(times, origins, targets, out, scratch):
         street_times_to(times, origins, len(origins), targets[row], out[row], scratch)
 
 
-def main(junctions=200_000, orders=100_000):
+def main(junctions=200_000, orders=100_000, max_speed_kmh=None):
     small = generated_streets(5000)
     build_street_times([small], [np.arange(small.num_junctions)])  # compiles
-    streets = generated_streets(junctions)
+    streets = generated_streets(junctions).capped(max_speed_kmh)
     wanted = np.random.default_rng(0).integers(streets.num_junctions, size=orders)
     start = time.process_time()
     times, (sites,) = build_street_times([streets], [wanted])

@@ -7,7 +7,6 @@ import numpy as np
 from couriergym.world.compiled import Array, bind, kernel
 from couriergym.world.street_times.labels import label_sites
 from couriergym.world.street_times.queries import (
-    FAR,
     NO_STREETS,
     SITE,
     StreetTimes,
@@ -16,7 +15,7 @@ from couriergym.world.street_times.queries import (
     make_scratch,
     spread,
 )
-from couriergym.world.street_times.search import NOBODY, Graph, graph_of, search
+from couriergym.world.street_times.search import Graph, graph_of, search
 from couriergym.world.streets import StreetMap
 
 MAX_TABLE_SITES = 4000  # 128 MB
@@ -73,7 +72,7 @@ def _fill_by_search(graph: Graph, junctions: Array, table: Array) -> None:
     for row in range(len(junctions)):
         for junction in junctions:
             graph.visits[junction].wanted_in = row + 1
-        search(graph, row + 1, junctions[row], len(junctions), NOBODY, FAR)
+        search(graph, row + 1, junctions[row], len(junctions))
         for column in range(len(junctions)):
             table[row, column] = graph.visits[junctions[column]].cost
 

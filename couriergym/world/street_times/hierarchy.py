@@ -7,6 +7,7 @@ between the rest as they were. The arcs that a junction had at that moment all l
 import numpy as np
 
 from couriergym.world.compiled import Array, bind, compiled, inlined, kernel, record
+from couriergym.world.street_times.queries import FAR
 from couriergym.world.street_times.search import (
     IN,
     OUT,
@@ -16,7 +17,8 @@ from couriergym.world.street_times.search import (
     graph_of,
     pop,
     push,
-    search,
+    relax,
+    start,
 )
 from couriergym.world.streets import StreetMap
 
@@ -24,6 +26,8 @@ _SHORTCUT = record(cost="i8", tail="i4", head="i4", edges="i4")
 _COUNTS = record(arcs="i8", searches="i8", shortcuts="i8")
 _SPARE_ARCS_PER_EDGE = 12
 _FULL = -1
+_DEPTH_WEIGHT = 300  # spreads the work over the map, which keeps labels short
+_SLACK = 600  # a junction is judged again when its turn comes, and waits if it has grown by more
 
 
 def contract(streets: StreetMap) -> tuple[Graph, Array]:
@@ -33,15 +37,22 @@ def contract(streets: StreetMap) -> tuple[Graph, Array]:
         graph, ranked = graph_of(streets, spare), np.zeros(junctions, np.int32)
         counts = np.zeros(1, _COUNTS)
         counts["arcs"] = 2 * streets.num_edges
-        queue, depths = np.zeros(junctions + 1, QUEUED), np.zeros(junctions, np.int64)
-        if bind(_contract, graph, ranked, queue, depths, np.zeros(spare, _SHORTCUT), counts)():
+        queue, targets = np.zeros((2, junctions), QUEUED)
+        depths, shortcuts = np.zeros(junctions, np.int64), np.zeros(spare, _SHORTCUT)
+        if bind(_contract, graph, ranked, queue, depths, shortcuts, targets, counts)():
             return graph, ranked
         spare *= 4
 
 
 @kernel
 def _contract(
-    graph: Graph, ranked: Array, queue: Array, depths: Array, shortcuts: Array, counts: Array
+    graph: Graph,
+    ranked: Array,
+    queue: Array,
+    depths: Array,
+    shortcuts: Array,
+    targets: Array,
+    counts: Array,
 ) -> bool:
     """Returns whether there was room for the shortcuts."""
     size = 0
@@ -50,11 +61,11 @@ def _contract(
     while size:
         junction = queue[0].item
         size = pop(queue, size)
-        growth = _find_shortcuts(graph, junction, shortcuts, counts)
+        growth = _find_shortcuts(graph, junction, shortcuts, targets, counts)
         if growth == _FULL:
             return False
-        importance = growth + 300 * depths[junction]
-        if size and importance > queue[0].key:  # a junction is judged again when its turn comes
+        importance = growth + _DEPTH_WEIGHT * depths[junction]
+        if size and importance > queue[0].key + _SLACK:
             size = push(queue, size, importance, junction)
             continue
         ranked[size] = junction
@@ -67,23 +78,23 @@ def _contract(
 
 
 @compiled
-def _find_shortcuts(graph: Graph, junction: int, shortcuts: Array, counts: Array) -> int:
+def _find_shortcuts(
+    graph: Graph, junction: int, shortcuts: Array, targets: Array, counts: Array
+) -> int:
     """List what taking `junction` out would need. Returns added over removed arcs, per mille."""
     arriving, leaving = graph.lists[junction, IN], graph.lists[junction, OUT]
     if arriving.count * leaving.count > len(shortcuts):
         return _FULL
-    added = added_edges = removed_edges = longest = 0
+    _list_targets(graph, junction, targets)
+    added = added_edges = removed_edges = 0
     for out in range(leaving.first, leaving.first + leaving.count):
-        longest = max(longest, graph.arcs[out].cost)
         removed_edges += graph.arcs[out].edges
     for back in range(arriving.first, arriving.first + arriving.count):
         first = graph.arcs[back]
         removed_edges += first.edges
         counts[0].searches += 1
-        number, source = counts[0].searches, first.junction
-        for out in range(leaving.first, leaving.first + leaving.count):
-            graph.visits[graph.arcs[out].junction].wanted_in = number
-        search(graph, number, source, leaving.count, junction, first.cost + longest)
+        number = counts[0].searches
+        _search_around(graph, number, junction, back, targets)
         for out in range(leaving.first, leaving.first + leaving.count):
             second = graph.arcs[out]
             if found_cost(graph, number, second.junction) > first.cost + second.cost:
@@ -94,6 +105,41 @@ def _find_shortcuts(graph: Graph, junction: int, shortcuts: Array, counts: Array
     counts[0].shortcuts = added
     removed = arriving.count + leaving.count
     return int(1000 * (added / max(removed, 1) + added_edges / max(removed_edges, 1)))
+
+
+@inlined
+def _list_targets(graph: Graph, junction: int, targets: Array) -> None:
+    """The arcs that leave `junction`, those that need the widest search first.
+
+    A key is the arc's cost less that of the cheapest other last step to its head.
+    """
+    leaving, size = graph.lists[junction, OUT], 0
+    for out in range(leaving.first, leaving.first + leaving.count):
+        arriving, last_step = graph.lists[graph.arcs[out].junction, IN], FAR
+        for index in range(arriving.first, arriving.first + arriving.count):
+            if graph.arcs[index].junction != junction:
+                last_step = min(last_step, graph.arcs[index].cost)
+        size = push(graph.heap, size, last_step - graph.arcs[out].cost, out)
+    for position in range(size):
+        targets[position].key, targets[position].item = -graph.heap[0].key, graph.heap[0].item
+        size = pop(graph.heap, size)
+
+
+@inlined
+def _search_around(graph: Graph, number: int, junction: int, back: int, targets: Array) -> None:
+    """From the tail of the arc `back`, until each target has a way round `junction` or cannot."""
+    first, avoided = graph.arcs[back], graph.visits[junction]
+    avoided.cost, avoided.reached_in = 0, number  # so that no arc improves on it
+    size = start(graph, number, first.junction)
+    for position in range(graph.lists[junction, OUT].count):
+        second, limit = graph.arcs[targets[position].item], first.cost + targets[position].key
+        while size and graph.heap[0].key <= limit:
+            if found_cost(graph, number, second.junction) <= first.cost + second.cost:
+                break
+            cost, nearest = graph.heap[0].key, graph.heap[0].item
+            size = pop(graph.heap, size)
+            if cost == graph.visits[nearest].cost:
+                size = relax(graph, number, nearest, size, limit)
 
 
 @inlined

@@ -7,8 +7,7 @@ import threading
 import numpy as np
 
 from couriergym.world.compiled import Array, bind, kernel
-from couriergym.world.street_times.queries import FAR
-from couriergym.world.street_times.search import NOBODY, OUT, Graph, graph_of, search
+from couriergym.world.street_times.search import OUT, Graph, graph_of, search
 from couriergym.world.streets import StreetMap, select_shapes
 
 _PATHS_KEPT = 20_000  # for each map: one frame's paths are mostly those of the last
@@ -50,7 +49,7 @@ def _walk(graph: Graph, request: Array, backwards: Array) -> int:
     """List a path's edges from its end. Returns how many there are."""
     number, origin, here = request[0], request[1], request[2]
     graph.visits[here].wanted_in = number
-    search(graph, number, origin, 1, NOBODY, FAR)
+    search(graph, number, origin, 1)
     count = 0
     while here != origin:
         previous = graph.visits[here].previous

@@ -62,30 +62,43 @@ def _check_longest_trip(streets: StreetMap) -> None:
 
 
 @compiled
-def search(graph: Graph, number: int, source: int, wanted: int, avoid: int, limit: int) -> None:
-    """Search until `wanted` junctions that are marked with `number` are settled, or to `limit`.
+def search(graph: Graph, number: int, source: int, wanted: int) -> None:
+    """Search until `wanted` junctions that are marked with `number` are settled.
 
     Each search of a graph needs a positive `number` of its own.
     """
-    start = graph.visits[source]
-    start.cost, start.previous, start.reached_in = 0, NOBODY, number
-    size = push(graph.heap, 0, 0, source)
+    size = start(graph, number, source)
     while size:
         cost, junction = graph.heap[0].key, graph.heap[0].item
         size = pop(graph.heap, size)
-        if cost > graph.visits[junction].cost:
-            continue
-        wanted -= graph.visits[junction].wanted_in == number
-        if wanted == 0:
-            return
-        leaving = graph.lists[junction, OUT]
-        for index in range(leaving.first, leaving.first + leaving.count):
-            arc = graph.arcs[index]
-            total, visit = cost + arc.cost, graph.visits[arc.junction]
-            if total <= limit and arc.junction != avoid:
-                if visit.reached_in != number or total < visit.cost:
-                    visit.cost, visit.previous, visit.reached_in = total, junction, number
-                    size = push(graph.heap, size, total, arc.junction)
+        if cost == graph.visits[junction].cost:
+            wanted -= graph.visits[junction].wanted_in == number
+            if wanted == 0:
+                return
+            size = relax(graph, number, junction, size, FAR)
+
+
+@inlined
+def start(graph: Graph, number: int, source: int) -> int:
+    """Returns the heap's size."""
+    visit = graph.visits[source]
+    visit.cost, visit.previous, visit.reached_in = 0, NOBODY, number
+    return push(graph.heap, 0, 0, source)
+
+
+@inlined
+def relax(graph: Graph, number: int, junction: int, size: int, limit: int) -> int:
+    """Follow a settled junction's arcs, and queue those within `limit`. Returns the heap's size."""
+    leaving, cost = graph.lists[junction, OUT], graph.visits[junction].cost
+    # Unsigned indices spare numba's test for negative ones.
+    for index in range(np.uint64(leaving.first), np.uint64(leaving.first + leaving.count)):
+        arc = graph.arcs[index]
+        total, visit = cost + arc.cost, graph.visits[np.uint32(arc.junction)]
+        if visit.reached_in != number or total < visit.cost:
+            visit.cost, visit.previous, visit.reached_in = total, junction, number
+            if total <= limit:
+                size = push(graph.heap, size, total, arc.junction)
+    return size
 
 
 @inlined
