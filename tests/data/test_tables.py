@@ -161,6 +161,7 @@ def test_a_bad_rename_is_refused(read, renames, message):
         ("order,at,tip\na,x,1\nb,y,2\nSumme,,3", "line 4: this looks like a row of totals"),
         ("order,at,tip\na,x,1\nb,y,2\n,2,3", "line 4: this looks like a row of totals"),
         ('metres,tip\n"0,5",1.250', "could have decimals or thousands"),
+        ("order,tip,metres\n,-,(km)\na,1,2", "line 2: a row of units"),
         ("order,tip\na,1_0", "'1_0' is not a number"),
         ("a,1\norder,tip\nb,2", "line 1: this looks like data"),
         ("order,tip,Tip\na,1,2", "two columns named 'tip'"),

@@ -108,9 +108,7 @@ def _read(
         problem = "is a plain number, but the log has many dates. Write it like 17:30"
         log.refuse("placed_at", np.full(len(log), not spans_days), problem, ask=True)
     if not split:
-        _check_span(
-            timeline, {"placed_at": log} | ({"on_at": shifts, "off_at": shifts} if shifts else {})
-        )
+        _check_span(timeline, log, shifts)
 
     owners = {"restaurant": log, "customer": log}
     placed = [table for table in others if any(n.startswith("start_") for n in table.headings)]
@@ -137,8 +135,9 @@ def _read(
     return WholeLog(timeline, *tables, origin, streets, saved, notes)
 
 
-def _check_span(timeline: Timeline, tables: Mapping[str, Table]) -> None:
+def _check_span(timeline: Timeline, log: Table, shifts: Table | None) -> None:
     """Blame whichever end of too long a log is farther from the bulk of its orders."""
+    tables = {"placed_at": log} | ({"on_at": shifts, "off_at": shifts} if shifts else {})
     times = {name: timeline.seconds[name] for name in tables}
     zero = timeline.midnight_before(min(map(np.min, times.values())), 0)[1]
     if max(map(np.max, times.values())) - zero > MAX_SECONDS:

@@ -22,6 +22,7 @@ _UNITS = (
     {"m meter meters metre metres": 1, "km kms": 1_000, "mi mile miles": 1_609.344, "ft": 0.3048},
     {"km/h kmh kph kmph": 1, "mph": 1.609344, "m/s mps": 3.6},
 )
+UNIT_NAMES = {name for kind in _UNITS for names in kind for name in names.split()}
 _GROUP_MARKS = {".": ", '\u2019", ",": ". '\u2019"}
 _FIRST_CELLS = 200
 
@@ -65,7 +66,7 @@ def are_numbers(cells: Cells) -> NDArray[np.bool_]:
 def split_units(texts: pa.Array, unit: str) -> tuple[pa.Array, NDArray[np.float64] | float]:
     """Cells like "2.5 km" or "(min) 24" without their unit, and the factors that give `unit`.
 
-    The unit "length" is the first that a cell names. A cell in any unknown unit stays as it is.
+    A cell in any unknown unit stays as it is.
     """
     if not pc.any(pc.match_substring_regex(texts, r"[^-+.,\deE]")).as_py():
         return texts, 1.0
@@ -73,12 +74,11 @@ def split_units(texts: pa.Array, unit: str) -> tuple[pa.Array, NDArray[np.float6
         distinct = texts.dictionary_encode()
         bare = pc.replace_substring_regex(distinct.dictionary, CURRENCY_SIGN.pattern, "")
         return bare.take(distinct.indices), 1.0
-    own = "m" if unit == "length" else unit
-    kind = next(kind for kind in _UNITS if own in (names.split()[0] for names in kind))
+    kind = next(kind for kind in _UNITS if unit in (names.split()[0] for names in kind))
     sizes = {name: size for names, size in kind.items() for name in names.split()}
     words = pc.utf8_lower(pc.replace_substring_regex(texts, r"[^\pL/]", "")).dictionary_encode()
     factors = np.array([sizes.get(word, np.nan) for word in words.dictionary.to_pylist()], float)
-    factors /= next(iter(factors[factors > 0]), 1) if unit == "length" else sizes[unit]
+    factors /= sizes[unit]
     factors = factors[words.indices.to_numpy()]
     bare = pc.replace_substring_regex(texts, r"^\(\pL+\)\s*|\s*[\pL/]+\.?$", "")
     return pc.if_else(np.isnan(factors), texts, bare), np.nan_to_num(factors, nan=1)

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from couriergym.data.tables.files import Sheet
 from couriergym.data.tables.numbers import (
     CURRENCY_SIGN,
+    UNIT_NAMES,
     are_numbers,
     evident_decimal_mark,
     parse_numbers,
@@ -59,6 +60,13 @@ def data_rows(path: Path, sheet: Sheet, notes: list[str], skip_long_rows: bool) 
                 f"{path}, line {fillers.index[moved][0]}: a second header, with the columns in "
                 "another order. Give all rows one order."
             )
+    top = (
+        {cell.strip("()[]").lower() for cell in _filled(cells, 0).values()} if len(cells) else set()
+    )
+    if top <= {*UNIT_NAMES, "-", ""} and top & UNIT_NAMES - {"s", "m", "h"}:
+        raise InputError(
+            f"{path}, line {cells.index[0]}: a row of units. Put them in the headings."
+        )
     beyond = cells.iloc[:, len(headings) :]
     # Some programs end every row with a separator. In one row alone, it means shifted cells.
     long = beyond.index[beyond.notna().any(axis=1)] if beyond.size else beyond.index[:0]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from couriergym.data.tables.dates import read_weekdays
+from couriergym.data.tables.headings import plain_name
 from couriergym.data.tables.numbers import are_numbers, split_units
 from couriergym.data.tables.table import LARGEST_NUMBER, NO_NUMBER, Table, among
 from couriergym.data.tables.texts import folded
@@ -41,14 +42,18 @@ def read_cells(table: Table, name: str, is_named: bool) -> Any:
 
 
 def read_amounts(table: Table, name: str, most: float = LARGEST_NUMBER) -> Floats:
-    amounts = without_words(table, name).numbers(name, allow_blank=True, unit=_unit(name))
+    amounts = without_words(table, name).numbers(name, allow_blank=True, unit=_unit(table, name))
     table.refuse(name, np.abs(amounts) > most, f"is over {most:g} in size")
     return amounts
 
 
-def _unit(name: str) -> str:
-    is_minutes = name in COLUMNS and COLUMNS[name].kind == "minutes"
-    return "min" if is_minutes else "length" if name == "distance" else "money"
+def _unit(table: Table, name: str) -> str:
+    if name != "distance":
+        return "min" if name in COLUMNS and COLUMNS[name].kind == "minutes" else "money"
+    heading = plain_name(table.headings[name])
+    if heading.endswith(("mi", "miles")):
+        return "mi"
+    return "m" if heading.endswith(("distancem", "meters", "metres")) else "km"
 
 
 def _one_spelling(ids: Any) -> Any:
@@ -75,7 +80,7 @@ def _weekdays(table: Table, name: str) -> Floats:
 
 def holds_numbers(table: Table, name: str) -> bool:
     texts = table.only(np.arange(len(table)) % (len(table) // _SAMPLE_ROWS + 1) == 0).texts(name)
-    given = split_units(texts.filter(~among(texts, NO_NUMBER)), _unit(name))[0]
+    given = split_units(texts.filter(~among(texts, NO_NUMBER)), _unit(table, name))[0]
     return bool(are_numbers(given).sum() >= MOSTLY * len(given))
 
 
