@@ -26,18 +26,21 @@ def write_log(language, folder):
         write_order_log(day.day, day.outcome, folder / f"day-{number}")
 
 
-def value_of_forecasts(language, kitchens, doors):
+def value_of_forecasts(language, kitchens, hand_overs):
     plans = {
         "average": ("average", "average"),
         "preparation forecast": (kitchens, "average"),
-        "hand-over forecast": ("average", doors),
-        "forecast": (kitchens, doors),
+        "hand-over forecast": ("average", hand_overs),
+        "forecast": (kitchens, hand_overs),
         "truth": ("truth", "truth"),
     }
     minutes = {}
-    for name, (cooking, door) in plans.items():
+    for name, (cooking, hand_over) in plans.items():
         task = make_task(
-            "Dispatch-v0", addresses=language, preparation_forecast=cooking, hand_over_forecast=door
+            "Dispatch-v0",
+            addresses=language,
+            preparation_forecast=cooking,
+            hand_over_forecast=hand_over,
         )
         scores = evaluate(make_baseline("matching"), task, SCORED_DAYS, SCORING_SEED)
         minutes[name] = scores["penalised_click_to_door"]
@@ -55,8 +58,13 @@ if __name__ == "__main__":
     for language in "chinese", "latin":
         with tempfile.TemporaryDirectory() as folder:
             write_log(language, Path(folder))
-            kitchens, doors = preparation.fit(folder), handover.fit(folder)
-        print(language, kitchens.report, doors.report, sep="\n")
-        metrics += [{"language": language} | row for row in doors.report.metrics]
+            kitchens, hand_overs = preparation.fit(folder), handover.fit(folder)
+            if language == "latin":
+                by_position = handover.fit(folder, {"address": ""})
+        print(language, kitchens.report, hand_overs.report, sep="\n")
+        metrics += [{"language": language} | row for row in hand_overs.report.metrics]
+    metrics += [{"language": "positions only"} | row for row in by_position.report.metrics]
     write_csv(RESULTS / "hand_over.csv", metrics)
-    write_csv(RESULTS / "forecast_value.csv", list(value_of_forecasts(language, kitchens, doors)))
+    write_csv(
+        RESULTS / "forecast_value.csv", list(value_of_forecasts(language, kitchens, hand_overs))
+    )
