@@ -177,7 +177,8 @@ def _offsets(zones: tuple[float | str, ...], local: datetime.tzinfo | None) -> F
     names = {zone for zone in zones if isinstance(zone, str)}
     american = {name for name in names if re.fullmatch("[ECMP][SD]T", name)}
     in_america = len(american) > 1 or str(local).startswith(("America/", "US/"))
-    hours = dict[Any, float](_ZONE_HOURS | (_ALSO_OUTSIDE_AMERICA if in_america else {}))
+    hours: dict[Any, float] = {**_ZONE_HOURS}
+    hours.update(_ALSO_OUTSIDE_AMERICA if in_america else {})
     if len(vague := names - hours.keys()) == 1:
         own = {datetime.datetime(2024, month, 1, tzinfo=local).tzname() or "" for month in (1, 7)}
         if vague <= own or not any(map(str.isalpha, own)):

@@ -41,7 +41,7 @@ def _may_have_copies(table: Table, id_column: str) -> bool:
         return not table.cells[id_column].is_unique
     if len(table) < _QUICK_ROWS:
         return True
-    telling = table.cells.iloc[:_QUICK_ROWS].astype(str).nunique().idxmax()
+    telling = table.cells.iloc[:: len(table) // _QUICK_ROWS].astype(str).nunique().idxmax()
     codes = pd.factorize(table.texts(telling).to_pandas())[0]
     windows = np.convolve(codes, 1_000_003 ** np.arange(PASTED_ROWS), "valid")  # wraps, as a hash
     return not np.diff(np.sort(windows)).all()
