@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from couriergym.data.days.folders import find_table
 from couriergym.data.files import PathLike
 from couriergym.data.tables.headings import EXTRA
 from couriergym.data.tables.numbers import are_numbers
 from couriergym.data.tables.table import Table, read_table
+from couriergym.data.tables.texts import as_ids
 from couriergym.data.tables.timeline import Timeline, TimeOptions, read_timeline
 from couriergym.data.tables.untidy import read_usable_rows, without_copies
 from couriergym.errors import InputError, check_choice
@@ -78,7 +81,8 @@ def _market(options: TimeOptions, table: Table, offers: Table) -> Market:
     open_for = np.fmin(timeline.seconds.get("closed_at", np.nan) - placed_at, window)
     table.refuse("closed_at", open_for < 0, "is before the order is placed")
 
-    owner = pd.Index(orders.ids).get_indexer(offers.ids("order_id"))
+    offered = as_ids(offers.texts("order_id", allow_blank=False))[0]
+    owner = pc.index_in(offered, pa.array(orders.ids, offered.type)).fill_null(-1).to_numpy()
     offers.refuse("order_id", owner < 0, f"is not in {table.path.name}")
     crowded = np.bincount(owner)[owner] > MAX_OFFERS_PER_ORDER
     offers.refuse("order_id", crowded, f"has over {MAX_OFFERS_PER_ORDER:,} offers")
