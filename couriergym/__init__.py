@@ -14,6 +14,10 @@ from couriergym.world.actions import Action
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Dispatcher": "envs.dispatch.dispatcher",
+    "InfeasiblePlan": "envs.dispatch.plan",
+    "Plan": "envs.dispatch.plan",
+    "Snapshot": "envs.dispatch.snapshot",
     "compare": "experiments.evaluation.comparison",
     "demo": "experiments.demo",
     "export": "experiments.trajectories",

@@ -11,14 +11,16 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "export", "save a policy's steps for offline learning", _export)
     parser.add_argument("policy", metavar="POLICY", help=POLICY_HELP)
     add_environment(parser)
-    parser.add_argument("--episodes", type=count, default=100, metavar="N", help="default: 100")
+    parser.add_argument("--episodes", type=count, metavar="N", help="default: up to 100")
+    parser.set_defaults(seed=None)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.npz", help="a new file")
 
 
 def _export(arguments: Namespace) -> None:
-    from couriergym.experiments.trajectories import export
+    from couriergym.experiments.trajectories import EXPORT_SEED, export
 
-    episodes, seed, out = arguments.episodes, arguments.seed, arguments.out
-    settings = read_pairs(arguments.set)
-    rows = export(arguments.policy, arguments.env, settings, episodes=episodes, seed=seed, out=out)
+    seed = EXPORT_SEED if arguments.seed is None else arguments.seed
+    settings, asked, out = read_pairs(arguments.set), arguments.episodes, arguments.out
+    rows = export(arguments.policy, arguments.env, settings, episodes=asked, seed=seed, out=out)
+    episodes = rows["episode"][-1] + 1
     print(f"Saved {len(rows['actions']):,} steps from {episodes:,} episodes in {out}")

@@ -9,6 +9,8 @@ TASK_MAKERS = {
     "Road-v0": "couriergym.envs.courier.tasks:road",
     "RoadFleet-v0": "couriergym.envs.courier.tasks:road_fleet",
     "Dispatch-v0": "couriergym.envs.dispatch.task:dispatch",
-    "Offers-v0": "couriergym.envs.freight.task:offers",
+    "Assignment-v0": "couriergym.envs.dispatch.task:assignment",
+    "Offers-v0": "couriergym.envs.freight.task:make_offers_task",
 }
+SET_IDS = ("Assignment-v0",)  # their observations and actions are dicts of arrays
 FLEET_IDS = ("GridFleet-v0", "RoadFleet-v0")

@@ -28,6 +28,9 @@ class FunctionPolicy(Policy):
         self.seat = simulator.seat
 
     def act(self, observations: Array, masks: Array) -> Array:
+        if names := observations.dtype.names:  # sets of orders and couriers
+            parts = {name: observations[name][:, 0].copy() for name in names}
+            return self._function(parts, parts.get("allowed"))  # type: ignore[arg-type]
         rows = masks.shape[0] * masks.shape[1]
         given = observations.reshape(rows, -1).copy(), masks.reshape(rows, -1).copy()
         returned = self._function(*given)

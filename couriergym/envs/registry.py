@@ -4,7 +4,13 @@ from types import ModuleType
 
 import wrapt
 
-from couriergym.envs.catalogue import FLEET_IDS, NAMESPACE, TASK_MAKERS
+from couriergym.envs.catalogue import FLEET_IDS, NAMESPACE, SET_IDS, TASK_MAKERS
+
+_ROW_VIEWS = (
+    "couriergym.envs.views.single:SingleEnv",
+    "couriergym.envs.views.vector:NativeVectorEnv",
+)
+_SET_VIEWS = "couriergym.envs.views.sets:SetEnv", "couriergym.envs.views.sets:SetVectorEnv"
 
 
 def register_all() -> None:
@@ -15,10 +21,11 @@ def register_all() -> None:
 
 def _register_with_gymnasium(gymnasium: ModuleType) -> None:
     for env_id in TASK_MAKERS:
+        single, vector = _SET_VIEWS if env_id in SET_IDS else _ROW_VIEWS
         gymnasium.register(
             NAMESPACE + env_id,
-            entry_point="couriergym.envs.views.single:SingleEnv",
-            vector_entry_point="couriergym.envs.views.vector:NativeVectorEnv",
+            entry_point=single,
+            vector_entry_point=vector,
             kwargs={"env_id": env_id},
             # The environments check their own call order, and each wrapper costs a step's time.
             order_enforce=False,

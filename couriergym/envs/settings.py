@@ -15,9 +15,3 @@ def read_settings(kind: type[Settings], env_id: str, given: Mapping[str, Any]) -
     for name in given:
         check_choice(f"{env_id} setting", name, names)
     return kind(**given)
-
-
-def with_defaults(env_id: str, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict:
-    for name in given:
-        check_choice(f"{env_id} setting", name, defaults)
-    return {**defaults, **given}

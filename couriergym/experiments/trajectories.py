@@ -12,13 +12,15 @@ from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator, Task
 from couriergym.envs.tasks import as_task
 from couriergym.errors import InputError
-from couriergym.experiments.evaluation.evaluator import evaluate
+from couriergym.experiments.evaluation.evaluator import check_episodes, evaluate
 from couriergym.experiments.evaluation.policies import as_policy
 from couriergym.experiments.runs import plain
 from couriergym.world.compiled import Array
 
 FORMAT = 1
 MAX_BYTES = 2 << 30
+EXPORT_SEED = 10_000_000  # past every episode that `compare` plays by default
+_EPISODES, _EPISODES_OF_SETS = 100, 3
 
 
 def export(
@@ -26,17 +28,23 @@ def export(
     env: str | Task = "Grid-v0",
     settings: Mapping[str, Any] | None = None,
     *,
-    episodes: int = 100,
-    seed: int = 0,
+    episodes: int | None = None,
+    seed: int = EXPORT_SEED,
     out: files.PathLike | None = None,
 ) -> dict[str, Array]:
-    """Play the episodes that `compare` would, and return a row for each step of each agent.
+    """Play episodes with seeds from `seed` on, and return a row for each step of each agent.
 
     Rows run by episode, then agent, then time. They also go to the new .npz file `out`, if given.
     """
     path = None if out is None else files.require_new_file(out, ".npz")
     task = as_task(env, settings)
-    recorder = _Recorder(as_policy(policy), episodes)
+    is_recorded_market = task.distinct_episodes and "period" in task.settings
+    if is_recorded_market and isinstance(env, str) and "period" not in (settings or {}):
+        task = as_task(env, {**(settings or {}), "period": "earlier"})  # `compare` plays the later
+    if episodes is None:
+        usual = _EPISODES if task.is_discrete else _EPISODES_OF_SETS
+        episodes = min(usual, task.distinct_episodes or usual)
+    recorder = _Recorder(as_policy(policy), check_episodes(episodes, task))
     evaluate(recorder, task, episodes, seed, "export")
     about = {"env": task.env_id, "settings": task.settings, "seed": seed, "notes": task.notes}
     arrays = recorder.rows() | {
@@ -45,9 +53,9 @@ def export(
         "about": np.array(json.dumps(plain(about | {"policy": policy}))),
     }
     if path is not None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with files.whole_file(files.require_new_file(path, ".npz"), "wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
+        save = np.savez if task.is_discrete else np.savez_compressed  # sets are mostly padding
+        with files.new_file(path, "wb") as file:
+            save(file, allow_pickle=False, **arrays)
     return arrays
 
 
@@ -63,6 +71,7 @@ class _Recorder(Policy):
         self._close_batch()
         self._simulator = simulator
         self._policy.start(simulator, seed)
+        self._policy.require_actions()
         # A row holds two observations, and every batch is about as long as this one.
         per_world = 2 * sum(array.nbytes for array in simulator.buffers) / simulator.num_worlds
         self._most_frames = MAX_BYTES / (per_world * self._episodes)
@@ -110,4 +119,6 @@ class _Recorder(Policy):
                 "truncated": played.truncated[after[:2]],
             }
         )
+        if not simulator.task.is_discrete:  # too large to keep twice, and the next row has them
+            del self._batches[-1]["next_observations"], self._batches[-1]["next_masks"]
         self._recorded += simulator.num_worlds

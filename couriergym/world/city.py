@@ -41,7 +41,6 @@ class Network(NamedTuple):
     places: Array  # PLACE[places]
     edges: Array  # EDGE[edges], grouped by the place they leave
     times: Array  # int32[sites, places], from a place to a site; only on roads
-    speed: float = 1.0  # metres per clock unit; only on the plane
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Network":
         return self
@@ -52,19 +51,12 @@ def travel_time(network: Network, origin: int, target: int) -> int:
     start, end = network.places[origin], network.places[target]
     if network.kind == CityKind.GRID:
         return int(grid_time(start.x - end.x, start.y - end.y))
-    if network.kind == CityKind.ROADS:
-        return int(network.times[end.site, origin])
-    return int(straight_time(network, start.x - end.x, start.y - end.y))
+    return int(network.times[end.site, origin])
 
 
 @inlined
 def grid_time(east: float, north: float) -> float:
     return abs(east) + abs(north)
-
-
-@inlined
-def straight_time(network: Network, east: float, north: float) -> float:
-    return np.ceil(np.sqrt(east * east + north * north) / network.speed)
 
 
 class City(ABC):

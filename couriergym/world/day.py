@@ -28,6 +28,7 @@ MAX_ORDERS = 5_000_000
 MAX_SHIFTS = 1_000_000
 MAX_CAPACITY = 32
 MAX_HAND_OVER = HOUR
+GRUBHUB_START = 9 * HOUR
 MIN_SPEED_KMH, MAX_SPEED_KMH = 1, 150
 
 
@@ -50,6 +51,8 @@ class Terms:
     pay_per_hour: float = 15.0  # guaranteed: a shift earns the larger of the two
     capacity: int = 4  # orders on board
     one_restaurant_bundles: bool = False
+    pay_per_km: float = 0.0  # of an order's trip, on top of `pay_per_order`
+    max_time_on_board: float | None = None
 
     def __post_init__(self) -> None:
         for name, low, high in (
@@ -61,8 +64,12 @@ class Terms:
             ("max_click_to_door", 1, int(DAY)),
             ("pay_per_order", 0, np.inf),
             ("pay_per_hour", 0, np.inf),
+            ("pay_per_km", 0, np.inf),
         ):
             object.__setattr__(self, name, check_number(name, getattr(self, name), low, high))
+        if self.max_time_on_board is not None:
+            longest = check_number("max_time_on_board", self.max_time_on_board, 60, int(DAY))
+            object.__setattr__(self, "max_time_on_board", longest)
         capacity = check_number("capacity", self.capacity, 1, MAX_CAPACITY, whole=True)
         object.__setattr__(self, "capacity", capacity)
         check_flag("one_restaurant_bundles", self.one_restaurant_bundles)
@@ -203,10 +210,15 @@ class Legs:
     arrived_at: Floats
     to_restaurant: Indices  # or NONE
     to_order: Indices  # or NONE
+    metres: Floats = field(default_factory=_absent)
+    vehicle_cost: Floats = field(default_factory=_absent)
 
     def __post_init__(self) -> None:
         indices = dict.fromkeys(("courier", "to_restaurant", "to_order"), np.int64)
-        _freeze(self, departed_at=float, arrived_at=float, **indices)
+        _fill_blanks(self, metres=float, vehicle_cost=float)
+        _freeze(
+            self, departed_at=float, arrived_at=float, metres=float, vehicle_cost=float, **indices
+        )
         _require(self, self.courier >= 0, "has no courier")
         _require(self, self.arrived_at >= self.departed_at, "does not arrive after it departs")
         one_end = (self.to_restaurant >= 0) != (self.to_order >= 0)
@@ -230,10 +242,17 @@ class Outcome:
     picked_up_at: Floats
     delivered_at: Floats
     legs: Legs
+    cancelled: NDArray[np.bool_] = field(default_factory=_absent)
+    declines: Indices = field(default_factory=_absent)  # offers of it that couriers turned down
+    trip_metres: Floats = field(default_factory=_absent)  # straight to the customer, as paid
 
     def __post_init__(self) -> None:
+        optional = {"cancelled": bool, "declines": np.int64, "trip_metres": float}
+        for name in optional:
+            if np.size(getattr(self, name)) == 0:
+                object.__setattr__(self, name, np.zeros(np.size(self.courier)))
         times = dict.fromkeys(("assigned_at", "arrived_at", "picked_up_at", "delivered_at"), float)
-        _freeze(self, courier=np.int64, **times)
+        _freeze(self, courier=np.int64, **times, **optional)
         agreed = self.delivered == np.isfinite(self.delivered_at)
         _require(self, agreed, "needs both a courier and delivered_at, or neither")
         in_sequence = np.maximum(self.assigned_at, self.arrived_at) <= self.picked_up_at
@@ -251,6 +270,14 @@ class Outcome:
         new_courier = np.diff(self.courier[orders], prepend=NONE) != 0
         new_pick_up = np.diff(self.picked_up_at[orders], prepend=-np.inf) != 0
         return orders, np.flatnonzero(new_courier | new_pick_up)
+
+
+def seconds_past_midnight(day: Day) -> float:
+    """At the day's second 0. Grubhub gives no clock, and its peaks suggest `GRUBHUB_START`."""
+    start = day.start
+    if start is None:
+        return GRUBHUB_START if day.is_grubhub else 0.0
+    return start.hour * HOUR + start.minute * MINUTE + start.second
 
 
 def _fill_blanks(table: Any, **types: Any) -> None:

@@ -8,7 +8,6 @@ from couriergym.errors import InputError
 from couriergym.world.day import HOUR, MINUTE, Day, Outcome
 from couriergym.world.streets import Floats
 
-UNDELIVERED_MINUTES = 90.0
 PERCENTILES = (10, 50, 90, 99)
 
 
@@ -17,13 +16,14 @@ def summarise(
 ) -> dict[str, float]:
     """Times in minutes and shares from 0 to 1; NaN for a mean of nothing.
 
-    `trip_seconds` is each order's travel time from its restaurant to its customer. On an
+    `trip_seconds` is each order's quickest time from its restaurant to its customer. On an
     `uncertain` day dispatchers could not foresee lateness, so may deliver past the maximum.
     """
     orders, terms, delivered = day.orders, day.terms, outcome.delivered
     if not len(orders) == len(delivered) == len(trip_seconds):
         raise InputError("the outcome and trip_seconds need one value for each of the day's orders")
     count, bundles = int(delivered.sum()), len(outcome.bundles()[1])
+    wanted, longest = int((~outcome.cancelled).sum()), terms.max_click_to_door / MINUTE
 
     def minutes(start: Floats, end: Floats) -> Floats:
         return (end - start)[delivered] / MINUTE
@@ -34,30 +34,42 @@ def summarise(
     shift_seconds = day.couriers.off_at - day.couriers.on_at
     busy_seconds = (outcome.legs.arrived_at - outcome.legs.departed_at).sum()
     busy_seconds += bundles * terms.pick_up_service + day.hand_over[delivered].sum()
-    earned = np.bincount(outcome.courier[delivered], minlength=len(day.couriers))
-    pay = np.maximum(earned * terms.pay_per_order, shift_seconds / HOUR * terms.pay_per_hour).sum()
-    best = least_click_to_door(day, trip_seconds, uncertain) / MINUTE
+    pay, vehicle_cost = pay_by_shift(day, outcome).sum(), outcome.legs.vehicle_cost.sum()
+    best = least_click_to_door(day, trip_seconds, uncertain)[np.isnan(orders.cancelled_at)] / MINUTE
+    declines = int(outcome.declines.sum())
     return {
         "orders": len(orders),
         "delivered": count,
+        "cancelled": len(orders) - wanted,
         "mean_click_to_door": _ratio(click_to_door.sum(), count),
         "penalised_click_to_door": _ratio(
-            click_to_door.sum() + (len(orders) - count) * UNDELIVERED_MINUTES, len(orders)
+            np.minimum(click_to_door, longest).sum() + (wanted - count) * longest, wanted
         ),
         **{f"p{p}_click_to_door": float(v) for p, v in zip(PERCENTILES, percentiles, strict=True)},
         "mean_overage": _ratio(overage.sum(), count),
         "mean_ready_to_pickup": _ratio(minutes(orders.ready_at, outcome.picked_up_at).sum(), count),
         "mean_ready_to_door": _ratio(minutes(orders.ready_at, outcome.delivered_at).sum(), count),
-        "share_undelivered": _ratio(len(orders) - count, len(orders)),
-        "share_within_promise": float(np.mean(outcome.delivered_at <= orders.promised_at)),
+        "share_undelivered": _ratio(wanted - count, wanted),
+        "share_within_promise": _ratio((outcome.delivered_at <= orders.promised_at).sum(), wanted),
+        "share_declined": _ratio(declines, declines + count),
         "orders_per_bundle": _ratio(count, bundles),
         "utilisation": _ratio(busy_seconds, shift_seconds.sum()),
         "pay": float(pay),
         "pay_per_delivery": _ratio(pay, count),
+        "km_per_delivery": _ratio(outcome.legs.metres.sum() / 1000, count),
+        "cost_per_delivery": _ratio(pay + vehicle_cost, count),
         "tips": float(orders.tip[delivered].sum()),
-        "floor_click_to_door": float(np.minimum(best, UNDELIVERED_MINUTES).mean()),
-        "floor_share_undelivered": float(np.isinf(best).mean()),
+        "floor_click_to_door": _ratio(np.minimum(best, longest).sum(), len(best)),
+        "floor_share_undelivered": _ratio(np.isinf(best).sum(), len(best)),
     }
+
+
+def pay_by_shift(day: Day, outcome: Outcome) -> Floats:
+    """The larger of what its deliveries earned and its guarantee. Tips are apart."""
+    terms, shifts, done = day.terms, day.couriers, outcome.delivered
+    fees = terms.pay_per_order + terms.pay_per_km * outcome.trip_metres[done] / 1000
+    earned = np.bincount(outcome.courier[done], fees, len(shifts))
+    return np.maximum(earned, (shifts.off_at - shifts.on_at) / HOUR * terms.pay_per_hour)
 
 
 def least_click_to_door(day: Day, trip_seconds: Floats, uncertain: bool = False) -> Floats:

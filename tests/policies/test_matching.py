@@ -57,12 +57,12 @@ def test_an_order_changes_hands_until_its_courier_sets_off():
     day = on_a_line(
         [(0, 100, 0, 20, 0), (-1000, -1100, 5, 20, 0)], [(-200, 0, 600), (2000, 0, 600)]
     )
-    env = gym.make("couriergym/Dispatch-v0", scenario=day)
+    env = gym.make("couriergym/Assignment-v0", scenario=day)
     env.reset(seed=0)
     act, holders, terminated = load_policy("matching", env), [], False
     while not terminated:
         terminated = env.step(act())[2]
-        holders.append(env.unwrapped.simulator.days.orders["courier"][0, 0])
+        holders.append(env.unwrapped.simulator.platforms.orders["courier"][0, 0])
     assert holders[:6] == [0, 0, 0, 0, 0, 1]
     assert delivered(day) == [32, 25]
 

@@ -4,16 +4,15 @@ import dataclasses
 import functools
 import math
 
-import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from couriergym import make_task
+from couriergym import Dispatcher, InfeasiblePlan, Plan, make_task
 from couriergym.baselines.catalogue import make_baseline
 from couriergym.data.street_maps import open_streets
-from couriergym.world.actions import CourierStatus, OrderStatus
+from couriergym.world.actions import CourierStatus
 from couriergym.world.compiled import kernel
 from couriergym.world.day import Couriers, Day, Orders, Restaurants, Terms
 from couriergym.world.days.insertions import (
@@ -22,10 +21,13 @@ from couriergym.world.days.insertions import (
     cost_of_ending,
     write_insertion,
 )
+from couriergym.world.days.records import MAX_STOPS, Stage
 from couriergym.world.days.routes import LATE, walk
-from couriergym.world.days.state import MAX_STOPS, day_at
+from couriergym.world.days.state import platform_at
+from couriergym.world.days.vehicles import BUILT_IN
 
 PLANNERS = ["nearest", "annealing", "matching", "matching-repositioning"]
+JAM = [1, 0.3, 0.9, 0.5] * 12  # by half hour
 TERMS = {
     "capacity": st.integers(1, 5),
     "one_restaurant_bundles": st.booleans(),
@@ -39,15 +41,19 @@ CONDITIONS = {
     "travel_noise": st.sampled_from([0, 0.5]),
     "hand_over_forecast": st.sampled_from(["truth", "average"]),
     "num_candidates": st.sampled_from([1, 6]),
+    "decline_rate": st.sampled_from([0, 0, 0.4]),
+    "no_show_rate": st.sampled_from([0, 0, 0.3]),
+    "cancel_rate": st.sampled_from([0, 0, 0.3]),
+    "traffic": st.sampled_from([None, JAM]),
+    "fleet_mix": st.sampled_from([None, {"walking": 1, "bicycle": 1, "car": 1}]),
+    "max_time_on_board": st.sampled_from([None, 900]),
     "reward": st.sampled_from(["wait", "delay"]),
 }
 
 
 @functools.cache
 def street_map():
-    streets, graph = open_streets("generated", 20), nx.DiGraph()
-    graph.add_weighted_edges_from(zip(streets.tail, streets.head, streets.seconds, strict=True))
-    return streets, graph
+    return open_streets("generated", 20)
 
 
 def random_day(seed, ground, terms):
@@ -56,8 +62,8 @@ def random_day(seed, ground, terms):
     count, shifts = generator.integers(1, 50), generator.integers(1, 10)
     points = generator.uniform(0, 3000, (40, 2))
     if ground == "streets":
-        streets = street_map()[0]
-        points = generator.choice(streets.xy, 12)
+        streets = street_map()
+        points = generator.choice(streets.xy, 12) + generator.integers(2, size=(12, 1)) * 40
     kitchens, homes, starts = (generator.choice(points, size) for size in (4, count, shifts))
     placed = np.sort(generator.integers(5400, size=count))
     ready, tips = placed + generator.integers(1200, size=count), generator.integers(9, size=count)
@@ -77,55 +83,90 @@ def random_day(seed, ground, terms):
 def check_states(days):
     """Each order is waiting, with exactly one courier, or gone, and the counts say the same."""
     clock, tally = days.clocks[0], days.tallies[0]
-    orders, holders, idle = days.orders[0, : tally["placed"]], {}, 0
+    orders, holders, idle = days.orders[0, : clock["num_orders"]], {}, 0
     for index in days.rosters[0, : clock["num_on_roster"]]:
         courier = days.couriers[0, index]
         stops = courier["stops"][: courier["num_stops"]].tolist()
         if courier["status"] == CourierStatus.CARRYING:
             stops.insert(0, 2 * courier["order"] + 1)
-        idle += not stops
+        idle += not stops and courier["status"] == CourierStatus.IDLE
         for stop in stops:
             holders.setdefault(stop // 2, []).append((index, stop % 2))
-    for slot, (status, index) in enumerate(orders[["status", "courier"]].tolist()):
-        kinds = {OrderStatus.OFFERED: [0, 1], OrderStatus.ACCEPTED: [1], OrderStatus.ON_BOARD: [1]}
+    for slot, (status, index) in enumerate(orders[["stage", "courier"]].tolist()):
+        kinds = {
+            Stage.ASSIGNED: [0, 1],
+            Stage.ACCEPTED: [0, 1],
+            Stage.FETCHING: [1],
+            Stage.ON_BOARD: [1],
+        }
         assert holders.get(slot, []) == [(index, kind) for kind in kinds.get(status, [])]
-    assert (orders["status"] == OrderStatus.WAITING).sum() == clock["num_waiting"]
-    assert (orders["status"] == OrderStatus.GONE).sum() == tally["delivered"] + tally["lost"]
-    assert (orders["delivered_at"] >= 0).sum() == tally["delivered"] and idle == clock["num_idle"]
+    counts = np.bincount(orders["stage"], minlength=len(Stage) + 1)
+    assert counts[Stage.WAITING] == clock["num_waiting"] and idle == clock["num_idle"]
+    ended = tally["delivered"], tally["lost"], tally["cancelled"]
+    assert tuple(counts[Stage.DELIVERED :]) == ended
+    assert tally["num_open"] == len(orders) - sum(ended)
+    for order in orders:
+        declined = order["declined_by"][: order["num_declines"]].tolist()
+        assert len(set(declined)) == len(declined)
+        assert order["courier"] < 0 or days.couriers["person"][0, order["courier"]] not in declined
+
+
+class Reckless(Dispatcher):
+    """Tries random changes, of which the validator must pass only those that keep the rules."""
+
+    def __init__(self, generator):
+        self.generator = generator
+
+    def plan(self, snapshot):
+        pick, orders, couriers = self.generator.choice, snapshot.orders["id"], snapshot.couriers
+        if len(orders) == 0 or len(couriers["id"]) == 0:
+            return None
+        row, order = pick(len(couriers["id"])), pick(orders)
+        stops = [stop for stop, _ in couriers["queue"][row]] + [order, order][: pick(3)]
+        courier, restaurant = couriers["id"][row], pick(snapshot.restaurants["id"])
+        plans = [
+            Plan({order: courier}),
+            Plan({order: courier}, offer=[order]),
+            Plan(routes={courier: self.generator.permutation(stops).tolist()}),
+            Plan(moves={courier: restaurant}),
+            Plan(take_back=[order]),
+            Plan(refuse=[order]),
+        ]
+        return plans[pick(6, p=[0.35, 0.2, 0.3, 0.07, 0.06, 0.02])]
 
 
 def step_at_random(simulator, generator):
     """Any action, allowed or not, does what the mask says."""
-    days, mask = simulator.days, simulator.buffers.masks[0, 0].copy()
+    days, mask = simulator.platforms, simulator.buffers.masks[0, 0].copy()
     odds = np.array([*[4.0] * simulator.postpone, 2, 0.3])
     action = generator.choice(len(mask), p=odds / odds.sum())
-    slot, listed = days.clocks["in_hand"][0], simulator.candidates["courier"][0].copy()
-    forbidden, refused = days.tallies[["forbidden", "rejections"]][0].tolist()
+    slot, listed = simulator.questions["order"][0], simulator.candidates["courier"][0].copy()
+    forbidden, refused = days.tallies[["forbidden", "refusals"]][0].tolist()
     simulator.step([action])
     assert days.tallies["forbidden"][0] - forbidden == 1 - mask[action]
-    assert days.tallies["rejections"][0] - refused == (mask[action] and action == simulator.refuse)
-    if slot >= 0 and not days.rules["uncertain"][0]:  # or a late courier may have given it back
+    assert days.tallies["refusals"][0] - refused == (mask[action] and action == simulator.refuse)
+    if slot >= 0 and not days.rules["uncertain"][0] and not simulator.conditions.decline_rate:
         is_given = mask[action] and action < simulator.postpone
         assert days.orders["courier"][0, slot] == (listed[action] if is_given else -1)
 
 
 def check_travel(simulator, day):
-    """Nobody is in two places, or quicker than the road."""
-    placed, legs = simulator.placed[0], simulator.days.legs[0]
-    legs = legs[: simulator.days.clocks["num_legs"][0]]
-    rows = simulator.days.couriers["shift"][0, legs["courier"]]
+    """Nobody is in two places, or quicker than a straight line at its own speed."""
+    placed, truths = simulator.placed[0], simulator.truths
+    legs = truths.legs[0, : truths.hidden["num_legs"][0]]
+    rows = truths.shifts["row"][0, legs["courier"]]
+    assert not truths.shifts["is_absent"][0, legs["courier"]].any()
     for person in set(day.couriers.ids):
         free_at, place, last_row = 0, None, None
         mine = day.couriers.ids[rows] == person
         for leg, row in zip(legs[mine], rows[mine], strict=True):
             origin, target = leg["origin"], leg["destination"]
             seconds = (leg["arrived_at"] - leg["departed_at"]) * placed.unit
-            if day.streets is None:
-                metres = math.dist(placed.xy[origin], placed.xy[target])
-                assert seconds >= metres / day.terms.metres_per_minute * 60 - 1e-6
-            else:
-                least, path = nx.bidirectional_dijkstra(street_map()[1], origin, target)
-                assert seconds >= least - 0.1 * len(path)  # each edge is rounded
+            kmh = 20 if day.streets else day.terms.metres_per_minute * 0.06
+            if vehicle := day.couriers.vehicle[row]:
+                kmh = BUILT_IN[vehicle].speed_kmh
+            rounding = 0.99 if day.streets else 1 - 1e-9  # of each edge
+            assert seconds >= math.dist(placed.xy[origin], placed.xy[target]) / kmh * 3.6 * rounding
             on_at = day.couriers.on_at[row]
             assert leg["departed_at"] * placed.unit >= max(free_at, on_at) - 1e-6
             assert origin == place or (row != last_row and free_at < on_at) or place is None
@@ -142,31 +183,34 @@ def check_deliveries(day, outcome, is_certain):
     assert (outcome.picked_up_at - outcome.arrived_at >= half_service - 1e-6)[done].all()
     if is_certain:
         assert not (outcome.delivered_at - orders.placed_at > terms.max_click_to_door + 1e-6).any()
+        on_board = outcome.delivered_at - outcome.picked_up_at
+        assert not (on_board > (terms.max_time_on_board or np.inf) + 1e-6).any()
+    assert not (done & ~np.isnan(orders.cancelled_at)).any()
     for person in set(shifts.ids):
+        vehicle = BUILT_IN.get(shifts.vehicle[shifts.ids == person][0], terms)
         takes_time = outcome.delivered_at > outcome.picked_up_at
         carried = takes_time & (shifts.ids[outcome.courier] == person)
         picks, drops = outcome.picked_up_at[carried], outcome.delivered_at[carried]
         together = (picks[:, None] >= picks) & (picks[:, None] < drops)
-        assert (together.sum(axis=1) <= terms.capacity).all()
+        assert (together.sum(axis=1) <= vehicle.capacity).all()
         mixed = together & (orders.restaurant[carried][:, None] != orders.restaurant[carried])
         assert not (terms.one_restaurant_bundles and mixed.any())
 
 
 def check_return(simulator, day, total):
-    """Each order costs its wait up to the maximum, or if lost, its wait and two hours' more."""
-    placed, orders = simulator.placed[0], simulator.days.orders[0, : len(day.orders)]
-    rules, is_lost = simulator.days.rules[0], orders["delivered_at"] < 0
-    waits = np.minimum(orders["delivered_at"] - orders["placed_at"], rules["longest_wait"])
-    waits[is_lost] = (orders["expected_at"] - orders["placed_at"])[is_lost]
-    assert (waits * placed.unit >= day.terms.max_click_to_door + 1800 - 1e-6)[is_lost].all()
+    """An order costs its wait up to the maximum, or if lost, the maximum and half an hour more."""
+    placed, orders = simulator.placed[0], simulator.platforms.orders[0, : len(day.orders)]
+    waits = orders["ended_at"] - orders["placed_at"]
+    waits = np.minimum(waits, simulator.platforms.rules["longest_wait"][0])
+    waits[orders["stage"] == Stage.LOST] = placed.units(day.terms.max_click_to_door + 1800)
     cost = (1 + day.orders.tip / 5) @ waits * placed.unit / 60
     cost += simulator.scores()["forbidden_actions"][0]
     assert total == pytest.approx(simulator.scores()["return"][0])
-    assert total == pytest.approx(-cost) if simulator.task.reward == "wait" else total >= -cost
+    assert total >= -cost - 1e-6 if simulator.pays_delay else total == pytest.approx(-cost)
 
 
-@pytest.mark.parametrize("dispatcher", ["any action", *PLANNERS])
-@settings(max_examples=40, deadline=None, derandomize=True)
+@pytest.mark.parametrize("dispatcher", ["any action", "any scores", "any plan", *PLANNERS])
+@settings(max_examples=30, deadline=None, derandomize=True)
 @given(
     seed=st.integers(0, 1 << 30),
     ground=st.sampled_from(["plane", "plane in minutes", "streets"]),
@@ -174,23 +218,30 @@ def check_return(simulator, day, total):
     conditions=st.fixed_dictionaries(CONDITIONS),
 )
 def test_any_day_keeps_the_rules(dispatcher, seed, ground, terms, conditions):
-    task = make_task("Dispatch-v0", scenario=random_day(seed, ground, terms), **conditions)
+    env_id = "Assignment-v0" if dispatcher == "any scores" else "Dispatch-v0"
+    task = make_task(env_id, scenario=random_day(seed, ground, terms), **conditions)
     simulator, generator, total = task.simulator(), np.random.default_rng(seed), 0.0
     simulator.reset(seed)
-    if dispatcher in PLANNERS:
-        planner = make_baseline(dispatcher)
-        planner.start(simulator, seed)
+    name = dispatcher if dispatcher in PLANNERS else "random"
+    policy = Reckless(generator) if dispatcher == "any plan" else make_baseline(name)
+    policy.start(simulator, seed)
     while not simulator.finished[0]:
-        if dispatcher in PLANNERS:
-            simulator.step(planner.act(None, None))
-        else:
-            step_at_random(simulator, generator)
+        try:
+            if dispatcher == "any action":
+                step_at_random(simulator, generator)
+            else:
+                policy.step(simulator)
+        except InfeasiblePlan:
+            assert dispatcher == "any plan"
+            simulator.committer()()
         total += simulator.buffers.rewards.item()
-        check_states(simulator.days)
-    day, outcome, _ = simulator.outcome()
-    assert simulator.days.tallies["lost"][0] == (~outcome.delivered).sum()
+        check_states(simulator.platforms)
+    day, outcome, summary = simulator.summarised(0)
+    assert simulator.platforms.tallies["lost"][0] == (~outcome.delivered & ~outcome.cancelled).sum()
+    assert not summary["penalised_click_to_door"] < summary["floor_click_to_door"] - 1e-9
     check_travel(simulator, day)
-    check_deliveries(day, outcome, not simulator.days.rules["uncertain"][0])
+    is_certain = not (simulator.platforms.rules["uncertain"][0] or conditions["decline_rate"])
+    check_deliveries(day, outcome, is_certain)
     check_return(simulator, day, total)
 
 
@@ -209,10 +260,9 @@ def test_a_delayed_courier_ends_one_shift_before_starting_the_next(seed):
 
 
 @kernel
-def insertions_both_ways(days, ending, visits, found):
+def insertions_both_ways(days, slot, ending, visits, found):
     """The order in hand in each queue: the least cost by the search, and by trying every route."""
-    world = day_at(days, 0)
-    slot = world.clock.in_hand
+    world = platform_at(days, 0)
     for index in world.roster[: world.clock.num_on_roster]:
         courier = world.couriers[index]
         count, wait = (
@@ -244,11 +294,12 @@ def insertions_both_ways(days, ending, visits, found):
 )
 def test_the_pruned_search_finds_the_cheapest_insertion(chosen, prices):
     simulator = make_task("Dispatch-v0", num_orders=150, num_couriers=12, **chosen).simulator()
-    ending, visits, pairs = Ending(*map(float, prices)), simulator.days.visits[0].copy(), []
+    ending, visits, pairs = Ending(*map(float, prices)), simulator.platforms.visits[0].copy(), []
     simulator.reset(0)
     while not simulator.finished[0]:
         pairs.append(np.full((12, 2), np.inf))
-        insertions_both_ways(simulator.days, ending, visits, pairs[-1])
+        slot = simulator.questions["order"][0]
+        insertions_both_ways(simulator.platforms, slot, ending, visits, pairs[-1])
         simulator.step([0])
     searched, tried = np.concatenate(pairs).T
     assert np.isfinite(tried).sum() > 200

@@ -9,18 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from couriergym.world.actions import CourierStatus
-from couriergym.world.city import NONE, travel_time
+from couriergym.world.city import NONE, CityKind, grid_time, travel_time
 from couriergym.world.compiled import Array, Record, compiled, inlined, record
 from couriergym.world.days import insertions
-from couriergym.world.days.courier_arrays import (
-    FREE_AT,
-    KEY,
-    RIDE,
-    measure_rides,
-    pin,
-    rank_columns,
-)
-from couriergym.world.days.state import MAX_STOPS
+from couriergym.world.days.courier_arrays import FREE_AT, KEY, X, Y, rank_columns
+from couriergym.world.days.records import MAX_STOPS
 from couriergym.world.stepwise.state import World
 
 _TICKS_PER_QUEUED = 2  # counted against a courier in the shortlist, or a few would get every order
@@ -34,18 +27,18 @@ QUEUE = record(
 )
 
 
-class FleetPlan(NamedTuple):
+class FleetQueues(NamedTuple):
     world: World
     lost_wait: float  # what an order costs if it lapses
     couriers: Array  # QUEUE[couriers]
     roster: Array
     route: Array
-    board: Array  # where queues start
+    starts: Array  # courier arrays: where queues start
 
 
 @inlined
-def clear_queue(plan: FleetPlan, index: int) -> None:
-    world, queue = plan.world, plan.couriers[index]
+def clear_queue(queues: FleetQueues, index: int) -> None:
+    world, queue = queues.world, queues.couriers[index]
     courier = world.couriers[index]
     queue.free_at, queue.place = max(courier.free_at, world.clock.now), courier.place
     queue.num_stops, queue.cost = 0, 0.0
@@ -57,7 +50,8 @@ def clear_queue(plan: FleetPlan, index: int) -> None:
             ride = travel_time(world.network, queue.place, order.customer)
             queue.free_at += ride + world.rules.tick
         queue.place = order.customer
-    pin(world.network, plan.board, index, queue.place, queue.free_at, 0)
+    start, starts = world.network.places[queue.place], queues.starts
+    starts[X, index], starts[Y, index], starts[FREE_AT, index] = start.x, start.y, queue.free_at
 
 
 @inlined
@@ -72,70 +66,83 @@ def _has_lapsed(world: World, order: Record, time: int) -> bool:
 
 
 @inlined
-def route_cost(plan: FleetPlan, courier: Record, stops: Array, count: int) -> float:
+def route_cost(queues: FleetQueues, courier: Record, stops: Array, count: int) -> float:
     place, time, cost = courier.place, courier.free_at, 0.0
     for position in range(count):
-        order = plan.world.orders[stops[position] >> 1]
-        if _has_lapsed(plan.world, order, time):
-            cost += plan.lost_wait
+        order = queues.world.orders[stops[position] >> 1]
+        if _has_lapsed(queues.world, order, time):
+            cost += queues.lost_wait
         else:
-            place, time = order.customer, _delivery_time(plan.world, order, place, time)
+            place, time = order.customer, _delivery_time(queues.world, order, place, time)
             cost += time - order.placed_at
     return cost
 
 
 @inlined
-def fixed_stops(plan: FleetPlan, courier: Record) -> int:
+def fixed_stops(queues: FleetQueues, courier: Record) -> int:
     return 0
 
 
 @inlined
+def is_movable(queues: FleetQueues, slot: int) -> bool:
+    return True
+
+
+@inlined
 def write_insertion(
-    plan: FleetPlan, courier: Record, slot: int, pick_up: int, drop_off: int
+    queues: FleetQueues, courier: Record, slot: int, pick_up: int, drop_off: int
 ) -> int:
     """The drop-off is put last, and cut off."""
-    return insertions.write_insertion(plan.route, courier, slot, pick_up, courier.num_stops) - 1
+    return insertions.write_insertion(queues.route, courier, slot, pick_up, courier.num_stops) - 1
 
 
 @compiled
-def best_insertion(plan: FleetPlan, courier: Record, slot: int) -> tuple[float, int, int]:
+def best_insertion(queues: FleetQueues, courier: Record, slot: int) -> tuple[float, int, int]:
     least, best = math.inf, NONE
     for position in range(courier.num_stops, -1, -1):
-        count = write_insertion(plan, courier, slot, position, position)
-        added = route_cost(plan, courier, plan.route, count) - courier.cost
+        count = write_insertion(queues, courier, slot, position, position)
+        added = route_cost(queues, courier, queues.route, count) - courier.cost
         if added < least:
             least, best = added, position
     return least, best, best
 
 
 @inlined
-def set_route(plan: FleetPlan, index: int, stops: Array, count: int) -> None:
-    queue = plan.couriers[index]
+def set_route(queues: FleetQueues, index: int, stops: Array, count: int) -> None:
+    queue = queues.couriers[index]
     for position in range(count):
         queue.stops[position] = stops[position]
-    queue.num_stops, queue.cost = count, route_cost(plan, queue, stops, count)
-    plan.board[FREE_AT, index] = queue.free_at + count * _TICKS_PER_QUEUED * plan.world.rules.tick
+    queue.num_stops, queue.cost = count, route_cost(queues, queue, stops, count)
+    queues.starts[FREE_AT, index] = (
+        queue.free_at + count * _TICKS_PER_QUEUED * queues.world.rules.tick
+    )
 
 
 @inlined
-def least_added(plan: FleetPlan, index: int, slot: int, limit: float) -> float:
+def least_added(queues: FleetQueues, index: int, slot: int, limit: float) -> float:
     """The order's own wait if it goes first, up to `limit`: it adds no less to a sorted queue."""
-    queue, order = plan.couriers[index], plan.world.orders[slot]
-    if queue.num_stops + 2 > MAX_STOPS or _has_lapsed(plan.world, order, queue.free_at):
+    queue, order = queues.couriers[index], queues.world.orders[slot]
+    if queue.num_stops + 2 > MAX_STOPS or _has_lapsed(queues.world, order, queue.free_at):
         return limit
-    wait = _delivery_time(plan.world, order, queue.place, queue.free_at) - order.placed_at
-    return min(limit, wait, plan.lost_wait)
+    wait = _delivery_time(queues.world, order, queue.place, queue.free_at) - order.placed_at
+    return min(limit, wait, queues.lost_wait)
 
 
 @inlined
-def fill_shortlist(plan: FleetPlan, slot: int, shortlist: Array) -> int:
+def fill_shortlist(queues: FleetQueues, slot: int, shortlist: Array) -> int:
     """The couriers who could reach the restaurant first."""
-    board, count = plan.board, len(plan.roster)
-    measure_rides(plan.world.network, board, count, plan.world.orders[slot].restaurant)
-    rides, free_at, keys = board[RIDE], board[FREE_AT], board[KEY]
-    for column in range(count):
-        keys[column] = free_at[column] + rides[column]
-    count = rank_columns(board, count, shortlist)
+    network, starts, count = queues.world.network, queues.starts, len(queues.roster)
+    target = queues.world.orders[slot].restaurant
+    xs, ys, free_at, keys = starts[X], starts[Y], starts[FREE_AT], starts[KEY]
+    if network.kind == CityKind.GRID:  # in this form, several at a time
+        x, y = network.places[target].x, network.places[target].y
+        for column in range(count):
+            keys[column] = free_at[column] + grid_time(xs[column] - x, ys[column] - y)
+    else:
+        for column in range(count):
+            ride = travel_time(network, queues.couriers[column].place, target)
+            keys[column] = free_at[column] + ride
+    count = rank_columns(keys, count, shortlist)
     for rank in range(count):
-        shortlist[rank].key = least_added(plan, shortlist[rank].column, slot, math.inf)
+        shortlist[rank].key = least_added(queues, shortlist[rank].column, slot, math.inf)
     return count

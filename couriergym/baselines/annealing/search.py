@@ -1,4 +1,4 @@
-"""Genetic annealing over couriers' queues, for a day's plan and a fleet's alike.
+"""Genetic annealing over couriers' queues, for a day's and a fleet's alike.
 
 The steps are numbered as in the paper. A stop is twice an order's slot, plus one for its drop-off.
 """
@@ -14,11 +14,11 @@ from couriergym.baselines.annealing import fleets as annealing_fleets
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Array, Record, compiled, inlined, record
 from couriergym.world.days.courier_arrays import RANKED
+from couriergym.world.days.records import MAX_STOPS
 from couriergym.world.days.routes import find
-from couriergym.world.days.state import MAX_STOPS
-from couriergym.world.random_draws import uniform
+from couriergym.world.random_draws import stream, uniform
 
-Plan = annealing_days.DayPlan | annealing_fleets.FleetPlan
+Queues = annealing_days.DayQueues | annealing_fleets.FleetQueues
 
 SHORTLIST = 8
 _GENERATIONS_PER_ROUTE = 4  # so that a short queue is not searched over and over
@@ -58,7 +58,14 @@ def make_search(budget: int, cooling: float, mutations: int, seed: int, traces: 
     )
 
 
-def _for_either_plan(name: str) -> Any:
+@inlined
+def begin(search: Search, index: int, now: int) -> None:
+    """Draws follow from the seed and the time, so a world plays alike in any batch."""
+    control = search.control[0]
+    control.random, control.is_tracing = stream(control.seed, now), index == 0
+
+
+def _for_either(name: str) -> Any:
     """A function that compiles to the day's or the fleet's of that name, by its first argument."""
     in_day, in_fleet = getattr(annealing_days, name), getattr(annealing_fleets, name)
 
@@ -66,48 +73,49 @@ def _for_either_plan(name: str) -> Any:
 
     @overload(either, jit_options=in_day.targetoptions, strict=False)
     def choose(*arguments: Any) -> Any:
-        is_day = arguments[0].instance_class is annealing_days.DayPlan
+        is_day = arguments[0].instance_class is annealing_days.DayQueues
         return (in_day if is_day else in_fleet).py_func
 
     return either
 
 
-_route_cost = _for_either_plan("route_cost")
-_fixed_stops = _for_either_plan("fixed_stops")
-_write_insertion = _for_either_plan("write_insertion")
-_best_insertion = _for_either_plan("best_insertion")
-_least_added = _for_either_plan("least_added")
-_fill_shortlist = _for_either_plan("fill_shortlist")
-_set_route = _for_either_plan("set_route")
+_route_cost = _for_either("route_cost")
+_fixed_stops = _for_either("fixed_stops")
+_is_movable = _for_either("is_movable")
+_write_insertion = _for_either("write_insertion")
+_best_insertion = _for_either("best_insertion")
+_least_added = _for_either("least_added")
+_fill_shortlist = _for_either("fill_shortlist")
+_set_route = _for_either("set_route")
 
 
 @compiled
-def assign(plan: Plan, search: Search, slot: int) -> bool:
+def assign(queues: Queues, search: Search, slot: int) -> bool:
     """Step 6: queue a waiting order with the courier to whom it adds least, if any can take it."""
     least, taker, length = math.inf, NONE, 0
-    for rank in range(_fill_shortlist(plan, slot, search.shortlist)):
+    for rank in range(_fill_shortlist(queues, slot, search.shortlist)):
         if search.shortlist[rank].key >= least:
             continue
-        index = plan.roster[search.shortlist[rank].column]
-        courier = plan.couriers[index]
-        cost, count = _anneal(plan, search, courier, slot)
+        index = queues.roster[search.shortlist[rank].column]
+        courier = queues.couriers[index]
+        cost, count = _anneal(queues, search, courier, slot)
         if cost - courier.cost < least:
             least, taker, length = cost - courier.cost, index, count
             _copy(search.fittest, search.chosen, count)
     if taker != NONE:
-        _set_route(plan, taker, search.chosen, length)
+        _set_route(queues, taker, search.chosen, length)
     return taker != NONE
 
 
 @inlined
-def _anneal(plan: Plan, search: Search, courier: Record, slot: int) -> tuple[float, int]:
+def _anneal(queues: Queues, search: Search, courier: Record, slot: int) -> tuple[float, int]:
     """Steps 1 to 5. The cost and length of the best queue with the order, left in `fittest`."""
-    added, pick_up, drop_off = _best_insertion(plan, courier, slot)
+    added, pick_up, drop_off = _best_insertion(queues, courier, slot)
     if added == math.inf:
         return math.inf, 0
-    count, least = _write_insertion(plan, courier, slot, pick_up, drop_off), courier.cost + added
-    _copy(plan.route, search.fittest, count)
-    control, fixed = search.control[0], _fixed_stops(plan, courier)
+    count, least = _write_insertion(queues, courier, slot, pick_up, drop_off), courier.cost + added
+    _copy(queues.route, search.fittest, count)
+    control, fixed = search.control[0], _fixed_stops(queues, courier)
     if fixed == courier.num_stops:
         return least, count
 
@@ -118,8 +126,8 @@ def _anneal(plan: Plan, search: Search, courier: Record, slot: int) -> tuple[flo
     for generation in range(generations):
         if generation == stable_at:
             if runs == 0:
-                _insert_at_random(plan, control, courier, slot)
-                _copy(plan.route, child, count)
+                _insert_at_random(queues, control, courier, slot)
+                _copy(queues.route, child, count)
             else:  # the best so far, shaken out of its local optimum from the third run on
                 _copy(search.fittest, child, count)
                 _swap_stops(control, child, fixed, count, 0 if runs == 1 else genes)
@@ -128,7 +136,7 @@ def _anneal(plan: Plan, search: Search, courier: Record, slot: int) -> tuple[flo
             _copy(parent, child, count)
             _swap_stops(control, child, fixed, count, math.ceil(swaps))
             swaps = max(1.0, swaps * control.cooling)
-        tried = _route_cost(plan, courier, child, count)
+        tried = _route_cost(queues, courier, child, count)
         if tried < cost - _ROUNDING or generation == stable_at:
             parent, child = child, parent
             cost, stable_at = tried, generation + genes * genes
@@ -151,13 +159,13 @@ def _new_trace(search: Search, length: int) -> int:
 
 
 @inlined
-def _insert_at_random(plan: Plan, control: Record, courier: Record, slot: int) -> None:
-    """Step 1, into `plan.route`. A start that overloads the courier is drawn again, for a while."""
-    fixed, end = _fixed_stops(plan, courier), courier.num_stops + 1
+def _insert_at_random(queues: Queues, control: Record, courier: Record, slot: int) -> None:
+    """Step 1, into `route`. A start that overloads the courier is drawn again, for a while."""
+    fixed, end = _fixed_stops(queues, courier), courier.num_stops + 1
     for _ in range(MAX_STOPS):
         one, other = _between(control, fixed, end), _between(control, fixed, end)
-        count = _write_insertion(plan, courier, slot, one, max(one, other))
-        if _route_cost(plan, courier, plan.route, count) < math.inf:
+        count = _write_insertion(queues, courier, slot, one, max(one, other))
+        if _route_cost(queues, courier, queues.route, count) < math.inf:
             return
 
 
@@ -180,63 +188,65 @@ def _swap_stops(control: Record, stops: Array, first: int, count: int, swaps: in
 
 
 @compiled
-def mutate(plan: Plan, search: Search) -> None:
+def mutate(queues: Queues, search: Search) -> None:
     """Step 7: move or exchange orders between two couriers, where that lowers their total cost."""
-    control, size = search.control[0], len(plan.roster)
+    control, size = search.control[0], len(queues.roster)
     for _ in range(min(control.mutations, _MUTATIONS_PER_COURIER * size)):
-        giver = plan.roster[_between(control, 0, size)]
-        slot = _draw_order(control, plan.couriers[giver])
+        giver = queues.roster[_between(control, 0, size)]
+        slot = _draw_order(queues, control, queues.couriers[giver])
         if slot != NONE:
-            taker = plan.roster[_between(control, 0, size)]
-            if taker != giver and not _move(plan, search, giver, taker, slot):
-                _exchange(plan, search, giver, taker, slot)
+            taker = queues.roster[_between(control, 0, size)]
+            if taker != giver and not _move(queues, search, giver, taker, slot):
+                _exchange(queues, search, giver, taker, slot)
 
 
 @inlined
-def _draw_order(control: Record, courier: Record) -> int:
-    """The order of a random stop, if that stop is a pick-up."""
+def _draw_order(queues: Queues, control: Record, courier: Record) -> int:
+    """The order of a random stop, if that is a pick-up which may go to another courier."""
     if courier.num_stops == 0:
         return NONE
     stop = courier.stops[_between(control, 0, courier.num_stops)]
-    return NONE if stop & 1 else stop >> 1
+    return NONE if stop & 1 or not _is_movable(queues, stop >> 1) else stop >> 1
 
 
 @inlined
-def _move(plan: Plan, search: Search, giver: int, taker: int, slot: int) -> bool:
-    source, target, rest, kept = plan.couriers[giver], plan.couriers[taker], search.parent, 0
+def _move(queues: Queues, search: Search, giver: int, taker: int, slot: int) -> bool:
+    source, target, rest, kept = queues.couriers[giver], queues.couriers[taker], search.parent, 0
     for position in range(source.num_stops):
         rest[kept] = source.stops[position]
         kept += rest[kept] >> 1 != slot
-    saved = source.cost - _route_cost(plan, source, rest, kept) - _ROUNDING
-    if _least_added(plan, taker, slot, saved) >= saved:
+    saved = source.cost - _route_cost(queues, source, rest, kept) - _ROUNDING
+    if _least_added(queues, taker, slot, saved) >= saved:
         return False
-    added, pick_up, drop_off = _best_insertion(plan, target, slot)
+    added, pick_up, drop_off = _best_insertion(queues, target, slot)
     if added >= saved:
         return False
-    _set_route(plan, giver, rest, kept)
-    _set_route(plan, taker, plan.route, _write_insertion(plan, target, slot, pick_up, drop_off))
+    _set_route(queues, giver, rest, kept)
+    _set_route(
+        queues, taker, queues.route, _write_insertion(queues, target, slot, pick_up, drop_off)
+    )
     return True
 
 
 @inlined
-def _exchange(plan: Plan, search: Search, giver: int, taker: int, slot: int) -> None:
-    one, other = plan.couriers[giver], plan.couriers[taker]
-    returned = _draw_order(search.control[0], other)
+def _exchange(queues: Queues, search: Search, giver: int, taker: int, slot: int) -> None:
+    one, other = queues.couriers[giver], queues.couriers[taker]
+    returned = _draw_order(queues, search.control[0], other)
     if returned != NONE:
-        cost = _cost_with(plan, one, slot, returned, search.parent)
-        cost += _cost_with(plan, other, returned, slot, search.child)
+        cost = _cost_with(queues, one, slot, returned, search.parent)
+        cost += _cost_with(queues, other, returned, slot, search.child)
         if cost < one.cost + other.cost - _ROUNDING:
-            _set_route(plan, giver, search.parent, one.num_stops)
-            _set_route(plan, taker, search.child, other.num_stops)
+            _set_route(queues, giver, search.parent, one.num_stops)
+            _set_route(queues, taker, search.child, other.num_stops)
 
 
 @inlined
-def _cost_with(plan: Plan, courier: Record, old: int, new: int, route: Array) -> float:
+def _cost_with(queues: Queues, courier: Record, old: int, new: int, route: Array) -> float:
     """The cost of the queue with one order in another's places, which is written to `route`."""
     for position in range(courier.num_stops):
         stop = courier.stops[position]
         route[position] = 2 * new + (stop & 1) if stop >> 1 == old else stop
-    return float(_route_cost(plan, courier, route, courier.num_stops))
+    return float(_route_cost(queues, courier, route, courier.num_stops))
 
 
 @inlined

@@ -1,92 +1,121 @@
 """`nearest`: each order goes at once to the nearest idle courier who can deliver it in time."""
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from couriergym.baselines.dispatch.planner import Planner
-from couriergym.envs.simulator import Simulator
-from couriergym.world.actions import OrderStatus
+from couriergym.envs.dispatch.dispatcher import CompiledDispatcher
 from couriergym.world.city import NONE
-from couriergym.world.compiled import Array, bind, inlined, kernel
+from couriergym.world.compiled import Array, bind, compiled, inlined, kernel
 from couriergym.world.days.courier_arrays import (
     FREE_AT,
     KEY,
     OFF_AT,
     RANKED,
     RIDE,
-    make_boards,
+    make_courier_arrays,
     measure_rides,
-    pin,
     rank_columns,
+    set_column,
 )
-from couriergym.world.days.insertions import insert
-from couriergym.world.days.routes import delivery_time, is_idle, pick_up_time
-from couriergym.world.days.state import Days, DayWorld, day_at
+from couriergym.world.days.plans import PlanArrays, PlanBatch, clear, plan_at, propose
+from couriergym.world.days.records import Stage
+from couriergym.world.days.routes import LATE, delivery_time, is_idle, pick_up_time, walk
+from couriergym.world.days.state import Platform, Platforms, Truths, platform_at, truth_at
 from couriergym.world.days.ticks import next_tick
+from couriergym.world.days.validator import commit, is_feasible
 
 
-class Nearest(Planner):
-    def start(self, simulator: Simulator, seed: int) -> None:
-        super().start(simulator, seed)
-        days = self.simulator.days
-        self._to_the_end = np.zeros(1, bool)
-        board, idle = make_boards(1, days.rosters.shape[1])[0], days.rosters[0].copy()
-        self._run = bind(_run, days, board, idle, np.zeros(1, RANKED), self._to_the_end)
+class Workspace(NamedTuple):
+    arrays: Array  # of the idle couriers
+    idle: Array  # the courier in each column
+    nearest: Array  # RANKED[1]
 
-    def plan(self) -> None:
-        self._to_the_end[0] = False
-        self._run()
+
+class Nearest(CompiledDispatcher):
+    def planner(self, platforms: Platforms, plans: PlanBatch) -> Callable[[], None]:
+        return bind(_plan, platforms, plans, _workspace(platforms))
 
     def skip_to_end(self) -> bool:
-        self._to_the_end[0] = True
-        self._run()
-        self.simulator.step(self._postpone)  # pays out
+        """Its plans take less time than a call from Python, so whole days stay in compiled code."""
+        simulator = self._simulator
+        if self._has_own_plan or simulator.watches_steps:
+            return super().skip_to_end()
+        platforms = simulator.platforms
+        bind(_play_days, platforms, simulator.truths, simulator.plans, _workspace(platforms))()
+        self._commit()  # pays out, or names what stopped a day
         return True
 
 
+def _workspace(platforms: Platforms) -> Workspace:
+    shifts = platforms.couriers.shape[1]
+    arrays = make_courier_arrays(1, shifts)[0]
+    return Workspace(arrays, np.zeros(shifts, np.int32), np.zeros(1, RANKED))
+
+
 @kernel
-def _run(days: Days, board: Array, idle: Array, nearest: Array, to_the_end: Array) -> None:
-    for index in range(len(days.clocks)):
-        world = day_at(days, index)
-        while not world.clock.finished:
-            _assign(world, board, idle, nearest)
-            if not to_the_end[0]:
-                break
-            next_tick(world)
-            world.clock.in_hand = NONE
+def _plan(platforms: Platforms, plans: PlanBatch, workspace: Workspace) -> None:
+    for index in range(len(platforms.clocks)):
+        _assign(platform_at(platforms, index), plan_at(plans, index), workspace)
 
 
-@inlined
-def _assign(world: DayWorld, board: Array, idle: Array, nearest: Array) -> None:
-    rules, clock, slot = world.rules, world.clock, world.clock.first_open
-    count, left = NONE, clock.num_idle  # couriers on the board, and those not yet taken
-    while slot != NONE and clock.num_waiting > 0 and left > 0:
-        order = world.orders[slot]
-        if order.status == OrderStatus.WAITING:
+@kernel
+def _play_days(
+    platforms: Platforms, truths: Truths, plans: PlanBatch, workspace: Workspace
+) -> None:
+    for index in range(len(platforms.clocks)):
+        platform, truth = platform_at(platforms, index), truth_at(truths, index)
+        plan = plan_at(plans, index)
+        while not platform.clock.finished:
+            if platform.clock.num_waiting > 0 and platform.clock.num_idle > 0:
+                _assign(platform, plan, workspace)
+                if not is_feasible(platform, plan):
+                    return
+                commit(platform, truth, plan)
+            next_tick(platform, truth, True)
+
+
+@compiled
+def _assign(platform: Platform, plan: PlanArrays, workspace: Workspace) -> None:
+    rules, clock, slot = platform.rules, platform.clock, platform.clock.first_open
+    arrays, nearest, stops = workspace.arrays, workspace.nearest, platform.route
+    count, left, waiting = NONE, clock.num_idle, clock.num_waiting
+    clear(plan)
+    while slot != NONE and waiting > 0 and left > 0:
+        order = platform.orders[slot]
+        if order.stage == Stage.WAITING:
+            waiting -= 1
             if count == NONE:
-                count = left = _pin_idle(world, board, idle)
-            measure_rides(world.network, board, count, order.restaurant)
-            rides, keys, free_at, off_at = board[RIDE], board[KEY], board[FREE_AT], board[OFF_AT]
+                count = left = _list_idle(platform, workspace)
+            measure_rides(platform, arrays, count, order)
+            rides, keys, free_at = arrays[RIDE], arrays[KEY], arrays[FREE_AT]
+            off_at, stops[0], stops[1] = arrays[OFF_AT], 2 * slot, 2 * slot + 1
             for column in range(count):
                 arrival = free_at[column] + rides[column]
                 time = pick_up_time(rules, arrival, order.expected_ready_at)
                 keys[column] = arrival if time <= off_at[column] else math.inf
-            if rank_columns(board, count, nearest):
-                if delivery_time(rules, order, nearest[0].key) <= order.deadline:
-                    insert(world, idle[nearest[0].column], slot, 0, 0)
-                    free_at[nearest[0].column], left = math.inf, left - 1
+            while rank_columns(keys, count, nearest):
+                column, index = nearest[0].column, workspace.idle[nearest[0].column]
+                if delivery_time(rules, order, nearest[0].key) > order.deadline:
+                    break
+                if walk(platform, platform.couriers[index], stops, 2, platform.visits) < LATE:
+                    propose(plan, index, stops, 2)
+                    off_at[column], left = NONE, left - 1
+                    break
+                keys[column] = math.inf  # its vehicle is too slow for the trip
         slot = order.next
 
 
 @inlined
-def _pin_idle(world: DayWorld, board: Array, idle: Array) -> int:
+def _list_idle(platform: Platform, workspace: Workspace) -> int:
     count = 0
-    for position in range(world.clock.num_on_roster):
-        courier = world.couriers[world.roster[position]]
-        free_at = max(courier.expected_free_at, world.clock.now)
-        if is_idle(courier) and pick_up_time(world.rules, free_at, 0) <= courier.off_at:
-            pin(world.network, board, count, courier.place, free_at, courier.off_at)
-            idle[count] = world.roster[position]
+    for position in range(platform.clock.num_on_roster):
+        courier = platform.couriers[platform.roster[position]]
+        free_at = max(courier.expected_free_at, platform.clock.now)
+        if is_idle(courier) and pick_up_time(platform.rules, free_at, 0) <= courier.off_at:
+            set_column(platform, workspace.arrays, count, courier, courier.place, free_at)
+            workspace.idle[count] = platform.roster[position]
             count += 1
     return count

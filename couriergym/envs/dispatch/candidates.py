@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from couriergym.envs.buffers import Columns
-from couriergym.world.actions import OrderStatus
+from couriergym.envs.column_positions import column_positions
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Array, inlined, record
 from couriergym.world.days.courier_arrays import (
@@ -14,13 +14,13 @@ from couriergym.world.days.courier_arrays import (
     OFF_AT,
     RIDE,
     measure_rides,
-    pin,
     rank_columns,
+    set_column,
 )
 from couriergym.world.days.insertions import best_insertion
-from couriergym.world.days.routes import pick_up_time
-from couriergym.world.days.state import MAX_STOPS, DayWorld
-from couriergym.world.days.ticks import least_delivery_time
+from couriergym.world.days.records import MAX_STOPS, Stage
+from couriergym.world.days.routes import has_declined, least_delivery_time, pick_up_time
+from couriergym.world.days.state import Platform
 
 CANDIDATE = record(
     courier=np.int32,  # NONE where there are too few
@@ -35,8 +35,8 @@ CANDIDATE = record(
 
 _LONGEST_RIDE = 2.0**26  # in clock units; a key holds a time and a ride, both exactly
 _JOINS = -1.0  # in place of a ride
-_MINUTES, _CAP = 10.0, 12.0
-_FLAG, _TIME, _SIGNED = (0.0, 1.0), (0.0, _CAP), (-_CAP, _CAP)
+_MINUTES, CAP = 10.0, 12.0
+_FLAG, _TIME, _SIGNED = (0.0, 1.0), (0.0, CAP), (-CAP, CAP)
 ORDER_COLUMNS = {
     "has_order": _FLAG,
     "age": _TIME,
@@ -60,7 +60,7 @@ CANDIDATE_COLUMNS = {
     "joins_bundle": _FLAG,
     "shift_left": _SIGNED,
 }
-_NUM_ORDER, _NUM_EACH = len(ORDER_COLUMNS), len(CANDIDATE_COLUMNS)
+_AT, _EACH = column_positions(ORDER_COLUMNS), column_positions(CANDIDATE_COLUMNS)
 
 
 def columns(num_candidates: int) -> Columns:
@@ -72,37 +72,41 @@ def columns(num_candidates: int) -> Columns:
 
 
 @inlined
-def pin_queue_end(world: DayWorld, board: Array, index: int) -> None:
-    courier = world.couriers[index]
-    free_at = max(courier.end_at, world.clock.now)
-    off_at = courier.off_at if courier.num_stops + 2 <= MAX_STOPS else NONE
-    pin(world.network, board, courier.position, courier.end_place, free_at, off_at)
+def show_queue_end(platform: Platform, arrays: Array, index: int) -> None:
+    courier = platform.couriers[index]
+    free_at = max(courier.end_at, platform.clock.now)
+    set_column(platform, arrays, courier.position, courier, courier.end_place, free_at)
+    if courier.num_stops + 2 > MAX_STOPS:
+        arrays[OFF_AT, courier.position] = NONE
 
 
 @inlined
-def list_candidates(world: DayWorld, board: Array, slot: int, listed: Array, ranked: Array) -> int:
+def list_candidates(
+    platform: Platform, arrays: Array, slot: int, listed: Array, ranked: Array
+) -> int:
     """The couriers who could pick the order up soonest, then those with the shortest ride to it."""
-    rules, order, now = world.rules, world.orders[slot], world.clock.now
-    count, kept = world.clock.num_on_roster, 0
-    measure_rides(world.network, board, count, order.restaurant)
-    rides, keys, free_at, off_at = board[RIDE], board[KEY], board[FREE_AT], board[OFF_AT]
+    rules, order, now = platform.rules, platform.orders[slot], platform.clock.now
+    count, kept = platform.clock.num_on_roster, 0
+    measure_rides(platform, arrays, count, order)
+    rides, keys, free_at, off_at = arrays[RIDE], arrays[KEY], arrays[FREE_AT], arrays[OFF_AT]
     for column in range(count):
         time = pick_up_time(rules, free_at[column] + rides[column], order.expected_ready_at)
         keys[column] = _key(time - now, rides[column], off_at[column] - now)
-    other = world.kitchens[order.kitchen].last_open
+    other = platform.kitchens[order.kitchen].last_open
     while other != NONE:
-        if world.orders[other].status == OrderStatus.OFFERED:  # it could join that bundle
-            courier = world.couriers[world.orders[other].courier]
+        if platform.orders[other].stage in (Stage.ASSIGNED, Stage.ACCEPTED):  # a bundle to join
+            courier = platform.couriers[platform.orders[other].courier]
             time = pick_up_time(rules, max(courier.expected_free_at, now), order.expected_ready_at)
-            keys[courier.position] = _key(time - now, 0.0, off_at[courier.position] - now)
-            rides[courier.position] = _JOINS
-        other = world.orders[other].previous_here
-    for rank in range(rank_columns(board, count, ranked)):
+            if not has_declined(courier, order):
+                keys[courier.position] = _key(time - now, 0.0, off_at[courier.position] - now)
+                rides[courier.position] = _JOINS
+        other = platform.orders[other].previous_here
+    for rank in range(rank_columns(keys, count, ranked)):
         column, entry = ranked[rank].column, listed[kept]
-        entry.courier = world.roster[column]
-        courier = world.couriers[entry.courier]
+        entry.courier = platform.roster[column]
+        courier = platform.couriers[entry.courier]
         entry.added_cost, entry.pick_up, entry.drop_off, end_at = best_insertion(
-            world, courier, slot
+            platform, courier, courier, slot
         )
         entry.added_work = end_at - max(courier.end_at, now)
         entry.joins_bundle, entry.ride = rides[column] == _JOINS, max(0, rides[column])
@@ -128,14 +132,14 @@ def cheapest_cost(listed: Array, work_price: float) -> float:
 
 
 @inlined
-def _scaled(world: DayWorld, time: float) -> float:
-    return max(-_CAP, min(time / (world.rules.units_per_minute * _MINUTES), _CAP))
+def scaled(platform: Platform, time: float) -> float:
+    return max(-CAP, min(time / (platform.rules.units_per_minute * _MINUTES), CAP))
 
 
 @inlined
-def observe(world: DayWorld, listed: Array, row: Array, mask: Array) -> None:
+def observe(platform: Platform, slot: int, listed: Array, row: Array, mask: Array) -> None:
     """Times are in tens of minutes, and counts per courier at work."""
-    slot, now = world.clock.in_hand, world.clock.now
+    clock, now = platform.clock, platform.clock.now
     for column in range(len(row)):
         row[column] = 0.0
     for rank in range(len(listed)):
@@ -143,26 +147,33 @@ def observe(world: DayWorld, listed: Array, row: Array, mask: Array) -> None:
     mask[len(listed)], mask[len(listed) + 1] = True, slot != NONE
     if slot == NONE:
         return
-    order = world.orders[slot]
-    least = least_delivery_time(world.rules, order)
-    row[0], row[1] = 1.0, _scaled(world, now - order.placed_at)
-    row[2] = _scaled(world, order.expected_ready_at - now)
-    row[3], row[4] = _scaled(world, order.promised_at - now), _scaled(world, order.trip)
-    row[5] = min(order.weight - 1, _CAP)
-    row[6] = _scaled(world, order.weight * (order.expected_at - least))
-    cheapest = cheapest_cost(listed, 0.0)
-    row[7] = _scaled(world, cheapest - order.weight * (least - order.placed_at))
-    clock, tally, working = world.clock, world.tally, max(1, world.clock.num_on_roster)
-    row[8], row[9] = clock.num_idle / working, min(clock.num_waiting / working, _CAP)
-    row[10] = min((tally.placed - tally.delivered - tally.lost) / working, _CAP)
+    order, working = platform.orders[slot], max(1, clock.num_on_roster)
+    least, cheapest = least_delivery_time(platform.rules, order), cheapest_cost(listed, 0.0)
+    row[_AT.has_order] = 1.0
+    row[_AT.age] = scaled(platform, now - order.placed_at)
+    row[_AT.until_ready] = scaled(platform, order.expected_ready_at - now)
+    row[_AT.until_promised] = scaled(platform, order.promised_at - now)
+    row[_AT.trip_time] = scaled(platform, order.trip)
+    row[_AT.tip] = min(order.weight - 1, CAP)
+    row[_AT.delay_so_far] = scaled(platform, order.weight * (order.expected_at - least))
+    row[_AT.least_added_delay] = scaled(
+        platform, cheapest - order.weight * (least - order.placed_at)
+    )
+    row[_AT.idle_couriers] = clock.num_idle / working
+    row[_AT.waiting_orders] = min(clock.num_waiting / working, CAP)
+    row[_AT.open_orders] = min(platform.tally.num_open / working, CAP)
     for rank in range(len(listed)):
-        entry, at = listed[rank], _NUM_ORDER + rank * _NUM_EACH
+        entry, at = listed[rank], len(_AT) + rank * len(_EACH)
         if entry.courier != NONE:
-            courier = world.couriers[entry.courier]
-            free_at, half = max(courier.end_at, now), world.rules.pick_up_service // 2
-            row[at] = 1.0
-            row[at + 1] = _scaled(world, entry.added_cost - cheapest)
-            row[at + 2], row[at + 3] = _scaled(world, entry.added_work), _scaled(world, entry.ride)
-            row[at + 4] = _scaled(world, max(0, entry.picks_up_at - half - entry.ride - free_at))
-            row[at + 5], row[at + 6] = _scaled(world, free_at - now), entry.joins_bundle
-            row[at + 7] = _scaled(world, (courier.off_at - free_at - entry.added_work) / 6)
+            courier = platform.couriers[entry.courier]
+            free_at, half = max(courier.end_at, now), platform.rules.pick_up_service // 2
+            slack = max(0, entry.picks_up_at - half - entry.ride - free_at)
+            shift_left = courier.off_at - free_at - entry.added_work
+            row[at + _EACH.available] = 1.0
+            row[at + _EACH.extra_delay] = scaled(platform, entry.added_cost - cheapest)
+            row[at + _EACH.added_work] = scaled(platform, entry.added_work)
+            row[at + _EACH.ride_time] = scaled(platform, entry.ride)
+            row[at + _EACH.slack] = scaled(platform, slack)
+            row[at + _EACH.busy_for] = scaled(platform, free_at - now)
+            row[at + _EACH.joins_bundle] = entry.joins_bundle
+            row[at + _EACH.shift_left] = scaled(platform, shift_left / 6)

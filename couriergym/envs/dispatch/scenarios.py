@@ -1,218 +1,171 @@
-"""Where `Dispatch-v0` gets its days: a built-in synthetic town, or days that users bring."""
+"""Opens the scenario that a day environment's settings name."""
 
 import dataclasses
-import glob
-import hashlib
+import functools
 import os
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from couriergym.data.days.opening import is_grubhub_instance, open_day
-from couriergym.data.street_maps.opening import open_streets
-from couriergym.errors import InputError, check_choice, check_number
-from couriergym.paths import user_path
-from couriergym.world.compiled import Array
-from couriergym.world.day import MAX_ORDERS, MAX_SHIFTS, MINUTE, Day, Terms
-from couriergym.world.days.loading import Room
-from couriergym.world.days.placing import PlacedDay, Plane, Snapped
-from couriergym.world.days.synthetic.address_text import LANGUAGES
+from couriergym.data.coordinates import require_true_positions
+from couriergym.data.days import READING_OPTIONS, open_days
+from couriergym.data.days.folders import day_paths
+from couriergym.data.street_maps import open_streets
+from couriergym.envs.dispatch.scenario import Recorded, Scenario, Synthetic
+from couriergym.envs.dispatch.settings import DaySettings
+from couriergym.errors import InputError
+from couriergym.world.day import MINUTE, Day, Terms
+from couriergym.world.days.placing import (
+    Grid,
+    PlacedDay,
+    Plane,
+    Streets,
+    Vehicles,
+    points_of,
+    vehicles_in_use,
+)
 from couriergym.world.days.synthetic.town import Town
+from couriergym.world.days.vehicles import UNNAMED, vehicle_table, with_fleet_mix
 from couriergym.world.grid import GridCity, default_map
-from couriergym.world.streets import StreetMap
 
 BUILT_IN = ("town", "grid", "streets")
-TERMS = tuple(field.name for field in dataclasses.fields(Terms))
-READING = ("columns", "day_first", "time_zone", "time_unit")
 DRAWING = ("num_orders", "num_couriers", "addresses")
 MAX_METRES_FROM_JUNCTION = 2000
 _DEFAULT_ORDERS, _ORDERS_PER_COURIER, _DEFAULT_SIDE_METRES = 600, 7, 7000
 _BICYCLE_KMH = 20
 
 
-class Scenario(ABC):
-    ground: Plane
-    room: Room
-    units: set[float]  # of its days' clocks, in seconds
-    notes: tuple[str, ...]
-    num_days: int | None  # None if every seed draws a new one
-    streets: StreetMap | None = None
-
-    @abstractmethod
-    def day(self, seed: int, episode: int) -> PlacedDay: ...
-
-    def continued(self, placed: PlacedDay, kept: int, now: float, seed: int) -> PlacedDay:
-        """The same day, but with other orders after the first `kept`, if orders are drawn."""
-        return placed
-
-    def only_days(self, numbers: Sequence[int]) -> "Scenario":
-        return Selection(self, numbers)
-
-    def digest(self) -> str:
-        digest = hashlib.sha256()
-        for number in range(self.num_days or 1):
-            placed = self.day(number, 0)
-            day = placed.day
-            digest.update(repr((day.terms, placed.unit)).encode() + placed.xy.tobytes())
-            digest.update(placed.expected_ready_at.tobytes() + placed.expected_hand_over.tobytes())
-            for table in day.orders, day.couriers:
-                for name, column in vars(table).items():
-                    if column.dtype == object:
-                        digest.update("".join(column).encode() if name == "vehicle" else b"")
-                    elif name == "hand_over" or not np.isnan(column).all():
-                        digest.update(column.tobytes())
-        digest.update(b"" if self.streets is None else self.streets.seconds.tobytes())
-        return digest.hexdigest()
-
-
-class Recorded(Scenario):
-    """Seed s plays day s, counting round, and later episodes go on from there."""
-
-    def __init__(self, days: list[Day]) -> None:
-        self.num_days, self.streets = len(days), days[0].streets
-        self.ground = Plane() if self.streets is None else _streets_of(days, self.streets)
-        self._days = [self.ground.place(day) for day in days]
-        self.units = {placed.unit for placed in self._days}
-        sizes = [(len(day.orders), len(day.couriers), len(day.restaurants)) for day in days]
-        self.room = Room(*np.max(sizes, axis=0).tolist())
-        self.notes = tuple(dict.fromkeys(note for day in days for note in day.notes))
-
-    def day(self, seed: int, episode: int) -> PlacedDay:
-        return self._days[(seed + episode) % len(self._days)]
-
-
-class Selection(Scenario):
-    """Some of another scenario's recorded days."""
-
-    def __init__(self, scenario: Scenario, numbers: Sequence[int]) -> None:
-        self._days = [scenario.day(number, 0) for number in numbers]
-        self.ground, self.room, self.units = scenario.ground, scenario.room, scenario.units
-        self.notes, self.num_days, self.streets = scenario.notes, len(numbers), scenario.streets
-
-    def day(self, seed: int, episode: int) -> PlacedDay:
-        return self._days[(seed + episode) % len(self._days)]
-
-
-class Synthetic(Scenario):
-    num_days = None
-
-    def __init__(self, name: str, settings: dict[str, Any], terms: Terms) -> None:
-        orders = _DEFAULT_ORDERS if settings["num_orders"] is None else settings["num_orders"]
-        orders = check_number("num_orders", orders, 1, MAX_ORDERS // 2, whole=True)
-        couriers = settings["num_couriers"]
-        couriers = max(5, orders // _ORDERS_PER_COURIER) if couriers is None else couriers
-        couriers = check_number("num_couriers", couriers, 1, MAX_SHIFTS, whole=True)
-        if name == "streets":
-            xy, weights = self._on_streets(settings)
-        elif settings["city"] is not None or settings["max_speed_kmh"] is not None:
-            raise InputError(f'the {name} scenario has no street map; use scenario="streets"')
-        elif name == "grid":
-            city = GridCity(round(_DEFAULT_SIDE_METRES / Terms.metres_per_minute))
-            xy, weights = city.xy * terms.metres_per_minute, city.default_weights()
-            terms = dataclasses.replace(terms, time_step=MINUTE)
-            self.ground = Snapped(city, xy, MINUTE, np.arange(len(xy)))
-        else:
-            positions = np.random.default_rng(0).random((10_000, 2))
-            xy = np.stack([positions[:, 1], 1 - positions[:, 0]], axis=1) * _DEFAULT_SIDE_METRES
-            self.ground, xy, weights = Plane(), xy.round(), default_map(positions)
-        spread_out = 0.5 * weights[0] + 0.5 * weights[1]  # some restaurants stand among the homes
-        if (addresses := settings["addresses"]) is not None:
-            check_choice("addresses", addresses, LANGUAGES)
-        self.town = Town(name, xy, (spread_out, weights[1]), orders, couriers, terms, addresses)
-        self.units = {self.ground.unit(terms)}
-        self.room = Room(2 * orders, couriers, len(self.town.restaurants))  # see `continued`
-        self.notes = (f"The {name} scenario is synthetic: {orders:,} orders, {couriers:,} shifts.",)
-
-    def _on_streets(self, settings: dict[str, Any]) -> tuple[Array, tuple[Array, Array]]:
-        from couriergym.world.roads import UNITS_PER_SECOND, RoadCity, thin_to_sites
-
-        self.streets = open_streets(
-            "generated" if settings["city"] is None else settings["city"],
-            _BICYCLE_KMH if settings["max_speed_kmh"] is None else settings["max_speed_kmh"],
-        )
-        roads = RoadCity(self.streets)
-        weights = thin_to_sites(*roads.default_weights(), seed=0)
-        sites = np.flatnonzero(weights[0] + weights[1])
-        self.ground = Snapped(roads.reaching(sites), roads.xy, 1 / UNITS_PER_SECOND, sites)
-        return roads.xy, weights
-
-    def day(self, seed: int, episode: int) -> PlacedDay:
-        return self.ground.place(self.town.day([seed, episode]))
-
-    def continued(self, placed: PlacedDay, kept: int, now: float, seed: int) -> PlacedDay:
-        return self.ground.place(self.town.continued(placed.day, kept, now, [seed, 0]))
-
-
-def open_scenario(settings: dict[str, Any]) -> Scenario:
-    given = settings["scenario"]
-    terms = {name: settings[name] for name in TERMS if settings[name] is not None}
-    reading = {name: settings[name] for name in READING}
-    if given == "streets" or settings["city"] is not None:
-        _refuse(settings, ("metres_per_minute", "time_step"), "a street map; set max_speed_kmh")
+def open_scenario(settings: DaySettings) -> Scenario:
+    given = settings.scenario
+    if given == "streets" or settings.city is not None:
+        settings.refuse(("metres_per_minute", "time_step"), "a street map; set max_speed_kmh")
     if isinstance(given, str) and given in BUILT_IN:
-        _refuse(settings, READING, "a built-in scenario")
-        return Synthetic(given, settings, Terms(**terms))
-    _refuse(settings, DRAWING, "a recorded day")
+        settings.refuse(READING_OPTIONS, "a built-in scenario")
+        return _synthetic(given, settings)
+    settings.refuse(DRAWING, "a recorded day")
+    return recorded_scenario(_open_days(settings), settings)
+
+
+def recorded_scenario(days: list[Day], settings: DaySettings) -> Scenario:
+    days = [_equipped(settings, day) for day in days]
+    vehicles = _vehicles(settings, {name for day in days for name in set(day.couriers.vehicle)})
+    if (streets := days[0].streets) is None and not any(day.streets for day in days):
+        return Recorded(days, Plane(vehicles), _describe(vehicles))
+    for day in days:
+        if not (day.streets and streets and np.array_equal(day.streets.xy, streets.xy)):
+            raise InputError("the days of one scenario must share one street map")
+    assert streets is not None
+    require_true_positions(streets)
+    ground = Streets(vehicles, streets, np.concatenate([points_of(day) for day in days]))
+    scenario = Recorded(days, ground, (*_describe(vehicles), *_map_notes(ground)))
+    scenario.notes += (_check_access([scenario.day(n, 0) for n in range(len(days))]),)
+    return scenario
+
+
+def _open_days(settings: DaySettings) -> list[Day]:
+    given, terms = settings.scenario, settings.terms
     listed = given if isinstance(given, list | tuple) else [given]
     if listed and all(isinstance(day, Day) for day in listed):
-        _refuse(settings, (*READING, "city", "max_speed_kmh"), "a Day")
-        changed = [dataclasses.replace(day.terms, **terms) for day in listed]
-        return Recorded(
-            [dataclasses.replace(d, terms=t) for d, t in zip(listed, changed, strict=True)]
-        )
-    folders = [folder for each in listed or [""] for folder in day_folders(each)]
-    if settings["city"] is None:
-        _refuse(settings, ("max_speed_kmh",), "a day with no street map; set metres_per_minute")
-    city, fastest = settings["city"], settings["max_speed_kmh"]
-    streets = None if city is None else open_streets(city, fastest)
-    return Recorded([open_day(folder, streets=streets, **reading, **terms) for folder in folders])
+        settings.refuse((*READING_OPTIONS, "city", "max_speed_kmh"), "a Day")
+        return [dataclasses.replace(d, terms=dataclasses.replace(d.terms, **terms)) for d in listed]
+    for each in listed or [""]:
+        is_path = isinstance(each, str | os.PathLike) and os.fspath(each)
+        if not (is_path and (os.path.exists(os.path.expanduser(each)) or day_paths(each))):
+            raise InputError(
+                f"scenario '{each}' is neither a folder nor a built-in name ({', '.join(BUILT_IN)})"
+            )
+    if settings.city is None:
+        settings.refuse(("max_speed_kmh",), "a day with no street map; set metres_per_minute")
+    streets = None if settings.city is None else open_streets(settings.city, settings.max_speed_kmh)
+    reading = {name: getattr(settings, name) for name in READING_OPTIONS}
+    return [day for each in listed for day in open_days(each, streets=streets, **reading, **terms)]
 
 
-def _refuse(settings: dict[str, Any], names: tuple[str, ...], kind: str) -> None:
-    for name in names:
-        if settings[name] is not None:
-            raise InputError(f"{name} does not apply to {kind}")
+def _synthetic(name: str, settings: DaySettings) -> Scenario:
+    orders, terms = settings.num_orders or _DEFAULT_ORDERS, Terms(**settings.terms)
+    couriers = settings.num_couriers or max(5, orders // _ORDERS_PER_COURIER)
+    vehicles = _vehicles(settings, {str(each).lower() for each in settings.fleet_mix or [UNNAMED]})
+    if name != "streets" and (settings.city is not None or settings.max_speed_kmh is not None):
+        raise InputError(f'the {name} scenario has no street map; use scenario="streets"')
+    ground: Plane
+    if name == "streets":
+        from couriergym.world.roads import RoadCity, thin_to_sites
+
+        usual = _BICYCLE_KMH if settings.fleet_mix is None else None
+        fastest = usual if settings.max_speed_kmh is None else settings.max_speed_kmh
+        streets = open_streets("generated" if settings.city is None else settings.city, fastest)
+        xy, weights = streets.xy, thin_to_sites(*RoadCity(streets).default_weights(), seed=0)
+        ground = Streets(vehicles, streets, xy[weights[0] + weights[1] > 0], only_those=True)
+    elif name == "grid":
+        city = GridCity(round(_DEFAULT_SIDE_METRES / Terms.metres_per_minute))
+        xy, weights = city.xy * terms.metres_per_minute, city.default_weights()
+        ground, terms = Grid(vehicles, xy, city.size), dataclasses.replace(terms, time_step=MINUTE)
+    else:
+        positions = np.random.default_rng(0).random((10_000, 2))
+        xy = np.stack([positions[:, 1], 1 - positions[:, 0]], axis=1) * _DEFAULT_SIDE_METRES
+        ground, xy, weights = Plane(vehicles), xy.round(), default_map(positions)
+    spread_out = 0.5 * weights[0] + 0.5 * weights[1]  # some restaurants stand among the customers
+    town = Town(name, xy, (spread_out, weights[1]), orders, couriers, terms, settings.addresses)
+    scenario = Synthetic(town, ground, functools.partial(_equipped, settings))
+    scenario.notes += _describe(vehicles) + _map_notes(ground)
+    return scenario
 
 
-def day_folders(given: Any) -> list[Path]:
-    """A day's folder, a folder of Grubhub instances, or a pattern such as `instances/[0-3]*`."""
-    if isinstance(given, str | os.PathLike) and os.fspath(given):
-        path = user_path(given)
-        if os.path.isdir(path):
-            return sorted(filter(is_grubhub_instance, path.iterdir())) or [path]
-        if matches := sorted(filter(os.path.isdir, glob.glob(str(path)))):
-            return [Path(match) for match in matches]
-    raise InputError(
-        f"scenario '{given}' is neither a folder nor a built-in name ({', '.join(BUILT_IN)})"
+def _equipped(settings: DaySettings, day: Day) -> Day:
+    """A speed or capacity in the settings holds for every shift."""
+    if settings.fleet_mix is not None:
+        mix = {str(name).lower(): share for name, share in settings.fleet_mix.items()}
+        return with_fleet_mix(day, mix)
+    overruled = {"speed_kmh": settings.metres_per_minute, "capacity": settings.capacity}
+    blanks: Any = {name: np.zeros(0) for name, value in overruled.items() if value is not None}
+    if all(np.isnan(getattr(day.couriers, name)).all() for name in blanks):
+        return day
+    return dataclasses.replace(day, couriers=dataclasses.replace(day.couriers, **blanks))
+
+
+def _vehicles(settings: DaySettings, names: set[str]) -> Vehicles:
+    changes: dict[str, Any] = {}
+    if settings.capacity is not None:
+        changes["capacity"] = settings.capacity
+    if settings.metres_per_minute is not None:
+        changes["speed_kmh"] = settings.metres_per_minute * 60 / 1000
+    in_use = vehicles_in_use(names, vehicle_table(settings.vehicles))
+    if settings.vehicles and not in_use.keys() & {str(name).lower() for name in settings.vehicles}:
+        raise InputError("no shift rides one of these vehicles; give them out with fleet_mix")
+    return {name: each and dataclasses.replace(each, **changes) for name, each in in_use.items()}
+
+
+def _describe(vehicles: Vehicles) -> tuple[str, ...]:
+    described = [
+        f"{name} {each.speed_kmh:g} km/h, {each.capacity} orders, {each.cost_per_km:g} a km"
+        for name, each in vehicles.items()
+        if each is not None
+    ]
+    lead = "Vehicles, where a shift gives no speed or capacity of its own: "
+    return (f"{lead}{'; '.join(described)}.",) if described else ()
+
+
+def _map_notes(ground: Plane) -> tuple[str, ...]:
+    maps = ground.maps if isinstance(ground, Streets) else []
+    return tuple(dict.fromkeys(note for streets in maps for note in streets.notes))
+
+
+def _check_access(days: list[PlacedDay]) -> str:
+    """Says how far points are from the streets, and refuses a map that does not cover them."""
+    distances = []
+    for placed in days:
+        day, metres = placed.day, placed.places["access_metres"].max(axis=0)
+        if metres.max() > MAX_METRES_FROM_JUNCTION:
+            tables = {"restaurant": day.restaurants, "courier": day.couriers, "order": day.orders}
+            names = [f"{kind} {name!r}" for kind, table in tables.items() for name in table.ids]  # type: ignore[attr-defined]
+            assert day.streets is not None
+            raise InputError(
+                f"{day.name}: {names[metres.argmax()]} is {metres.max():,.0f} m from the nearest "
+                f"junction of {day.streets.name}; the map must cover the day"
+            )
+        distances.append(metres)
+    median, most = np.percentile(np.concatenate(distances), [50, 100])
+    return (
+        f"Places are a median of {median:,.0f} m from their nearest junction, and at most "
+        f"{most:,.0f} m. Couriers ride that way in a straight line, at the map's mean speed."
     )
-
-
-def _streets_of(days: list[Day], streets: StreetMap) -> Snapped:
-    from couriergym.world.roads import UNITS_PER_SECOND, RoadCity
-
-    roads, unit = RoadCity(streets), 1 / UNITS_PER_SECOND
-    everywhere = np.arange(roads.num_places)
-    anywhere, targets = Snapped(roads, roads.xy, unit, everywhere), []
-    for day in days:
-        if day.streets is None or not np.array_equal(day.streets.xy, streets.xy):
-            raise InputError("the days of one scenario must share one street map")
-        placed = anywhere.place(day)
-        tables: dict[str, Any] = {
-            "restaurant": day.restaurants,
-            "order": day.orders,
-            "courier": day.couriers,
-        }
-        for (kind, table), places in zip(
-            tables.items(), (placed.restaurants, placed.customers, placed.starts), strict=True
-        ):
-            metres = np.linalg.norm(table.xy - roads.xy[places], axis=1)
-            if metres.max() > MAX_METRES_FROM_JUNCTION:
-                raise InputError(
-                    f"{day.name}: {kind} {table.ids[metres.argmax()]!r} is {metres.max():,.0f} m "
-                    f"from the nearest junction of {streets.name}; the map must cover the day"
-                )
-        targets += [placed.restaurants, placed.customers]
-    return Snapped(roads.reaching(np.concatenate(targets)), roads.xy, unit, everywhere)

@@ -1,7 +1,6 @@
-"""The dispatcher's seat as a simulator: one decision about one order at a time."""
+"""`Dispatch-v0` as a simulator: one decision about one order at a time."""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,84 +11,105 @@ from couriergym.envs.dispatch.candidates import (
     cheapest_cost,
     list_candidates,
     observe,
-    pin_queue_end,
+    show_queue_end,
 )
-from couriergym.envs.simulator import Simulator
-from couriergym.errors import InputError
-from couriergym.world.actions import OrderStatus
+from couriergym.envs.dispatch.day_simulator import DaySimulator, ids_at, pay_out
+from couriergym.envs.dispatch.scenario import Scenario
+from couriergym.envs.dispatch.settings import DaySettings
+from couriergym.envs.simulator import Task
 from couriergym.world.city import NONE
-from couriergym.world.compiled import Array, bind, inlined, kernel
-from couriergym.world.day import Day, Outcome
-from couriergym.world.day_summary import UNDELIVERED_MINUTES
-from couriergym.world.days import loading
-from couriergym.world.days.courier_arrays import RANKED, make_boards
-from couriergym.world.days.insertions import insert
-from couriergym.world.days.placing import PlacedDay
-from couriergym.world.days.routes import expect
-from couriergym.world.days.state import Days, DayWorld, day_at
-from couriergym.world.days.ticks import lose, next_tick
+from couriergym.world.compiled import Array, Record, bind, inlined, kernel, record
+from couriergym.world.days.conditions import Conditions
+from couriergym.world.days.courier_arrays import RANKED, make_courier_arrays
+from couriergym.world.days.plans import (
+    Instruction,
+    PlanArrays,
+    PlanBatch,
+    clear,
+    insert_at,
+    instruct,
+    plan_at,
+)
+from couriergym.world.days.queues import expect
+from couriergym.world.days.records import Stage
+from couriergym.world.days.state import (
+    Platform,
+    Platforms,
+    Truth,
+    Truths,
+    platform_at,
+    some_of,
+    truth_at,
+)
+from couriergym.world.days.ticks import next_tick
+from couriergym.world.days.validator import commit, is_feasible
 
-if TYPE_CHECKING:
-    from couriergym.envs.dispatch.task import DispatchTask
-
-FORBIDDEN_MINUTES = 1.0
-# The `delay` reward takes two deposits, and returns them when the order is next planned. They
-# change no total, but let a short-sighted learner feel what comes later: an assignment pays this
-# share of the courier's time, and a postponement pays the best assignment plus the order's age.
-_WORK_DEPOSIT = 0.3
+# The `delay` reward is shaped by two charges that are paid back when the order is next planned.
+# They change no total, but let a short-sighted learner feel what comes later: an assignment pays
+# this share of the courier's time, and a postponement the best assignment plus the order's age.
+_WORK_PRICE = 0.3
+QUESTION = record(order=np.int32, asked_at=np.int64)  # NONE when no order is in hand
 
 
 @inlined
-def _decide(world: DayWorld, board: Array, listed: Array, action: int) -> None:
-    slot, postpone = world.clock.in_hand, len(listed)
-    if slot == NONE or world.clock.wakes_every_tick:  # a planner's changes outdate the list
-        world.tally.forbidden += action != postpone
+def _decide(
+    platform: Platform,
+    truth: Truth,
+    plan: PlanArrays,
+    question: Record,
+    arrays: Array,
+    listed: Array,
+    action: int,
+) -> None:
+    slot, postpone = question.order, len(listed)
+    if slot == NONE or question.asked_at != platform.clock.now:  # or a dispatcher has played since
+        platform.tally.forbidden += action != postpone
+        question.order = NONE
         return
-    order = world.orders[slot]
+    order = platform.orders[slot]
     if action < postpone and listed[action].courier != NONE:
         chosen = listed[action]
-        insert(world, chosen.courier, slot, chosen.pick_up, chosen.drop_off)
-        pin_queue_end(world, board, chosen.courier)
-        deposit = int(_WORK_DEPOSIT * chosen.added_work / order.weight)
-        expect(world, order, order.expected_at + deposit)
+        insert_at(platform, plan, chosen.courier, slot, chosen.pick_up, chosen.drop_off)
     elif action > postpone:
-        world.tally.rejections += 1
-        lose(world, slot)
+        instruct(plan, Instruction.REFUSE, slot, NONE)
     else:
-        world.tally.forbidden += action != postpone
-        cost = int(cheapest_cost(listed, _WORK_DEPOSIT) / order.weight)
-        expect(world, order, world.clock.now + world.rules.tick + cost)
+        platform.tally.forbidden += action != postpone
+        cost = int(cheapest_cost(listed, _WORK_PRICE) / order.weight)
+        expect(platform, order, platform.clock.now + platform.rules.tick + cost)
+        return
+    if is_feasible(platform, plan):
+        commit(platform, truth, plan)
+    clear(plan)
+    if order.stage == Stage.ASSIGNED:
+        show_queue_end(platform, arrays, order.courier)
+        charge = int(_WORK_PRICE * listed[action].added_work / order.weight)
+        expect(platform, order, order.expected_at + charge)
 
 
 @inlined
-def _find_next_order(world: DayWorld, board: Array, listed: Array, ranked: Array) -> None:
-    """The next waiting order that someone could take, or for a planner the next tick."""
-    clock = world.clock
-    slot = NONE if clock.in_hand == NONE else world.orders[clock.in_hand].next
-    clock.in_hand = NONE
-    if clock.wakes_every_tick and not clock.finished:
-        next_tick(world)
-        return
-    is_pinned = True  # whether the board shows this tick's roster
-    while not clock.finished:
-        while slot != NONE and clock.num_waiting > 0:
-            if world.orders[slot].status == OrderStatus.WAITING:
-                for position in range(0 if is_pinned else clock.num_on_roster):
-                    pin_queue_end(world, board, world.roster[position])
-                is_pinned = True
-                if list_candidates(world, board, slot, listed, ranked):
-                    clock.in_hand = slot
-                    return
-            slot = world.orders[slot].next
-        next_tick(world)
-        slot, is_pinned = clock.first_open, False
+def next_in_hand(
+    platform: Platform, slot: int, is_shown: bool, arrays: Array, listed: Array, ranked: Array
+) -> int:
+    """From `slot` on, the first waiting order that someone could take, or NONE."""
+    while slot != NONE and platform.clock.num_waiting > 0:
+        if platform.orders[slot].stage == Stage.WAITING:
+            for position in range(0 if is_shown else platform.clock.num_on_roster):
+                show_queue_end(platform, arrays, platform.roster[position])
+            is_shown = True  # the arrays hold this tick's roster
+            if list_candidates(platform, arrays, slot, listed, ranked):
+                return slot
+        slot = platform.orders[slot].next
+    return NONE
 
 
 @kernel
 def _step(
-    days: Days,
-    boards: Array,
-    listed: Array,
+    platforms: Platforms,
+    truths: Truths,
+    plans: PlanBatch,
+    questions: Array,
+    courier_arrays: Array,
+    listings: Array,
     ranked: Array,
     buffers: Buffers,
     which: Array,
@@ -103,112 +123,88 @@ def _step(
     for index in range(len(which)):
         if starting and not which[index]:
             continue
-        world = day_at(days, index)
-        clock, tally, rules = world.clock, world.tally, world.rules
-        began = clock.now
+        platform, truth = platform_at(platforms, index), truth_at(truths, index)
+        question, arrays, listed = questions[index], courier_arrays[index], listings[index]
+        clock, began, slot = platform.clock, platform.clock.now, NONE
         if not (starting or buffers.terminated[index]):
-            _decide(world, boards[index], listed[index], buffers.actions[index, 0])
-        _find_next_order(world, boards[index], listed[index], ranked[index])
+            action = buffers.actions[index, 0]
+            _decide(platform, truth, plan_at(plans, index), question, arrays, listed, action)
+            slot = NONE if question.order == NONE else platform.orders[question.order].next
+        is_shown = not starting
+        while not clock.finished:
+            slot = next_in_hand(platform, slot, is_shown, arrays, listed, ranked[index])
+            if slot != NONE:
+                break
+            next_tick(platform, truth, True)
+            slot, is_shown = clock.first_open, False
+        question.order, question.asked_at = slot, clock.now
         if starting:
             buffers.terminated[index] = False  # even a day with nothing to decide takes one step
         else:
-            earned = -(tally.delay if pays_delay else tally.wait) / rules.units_per_minute
-            earned -= FORBIDDEN_MINUTES * tally.forbidden
-            buffers.rewards[index, 0], tally.reward = earned - tally.reward, earned
-            buffers.elapsed[index] = (clock.now - began) * rules.ticks_per_unit
+            buffers.rewards[index, 0] = pay_out(platform, pays_delay)
+            buffers.elapsed[index] = (clock.now - began) * platform.rules.ticks_per_unit
             buffers.terminated[index] = clock.finished
             finished += clock.finished
-        observe(world, listed[index], buffers.observations[index, 0], buffers.masks[index, 0])
+        observe(platform, slot, listed, buffers.observations[index, 0], buffers.masks[index, 0])
     return finished
 
 
-class DispatchSimulator(Simulator):
+class DispatchSimulator(DaySimulator):
     """Actions: the candidates by rank, then postpone, then refuse."""
 
-    task: "DispatchTask"
-    seat = "dispatcher"
     work_per_number = 10
 
-    def __init__(self, task: "DispatchTask", num_worlds: int) -> None:
-        count, city = task.num_candidates, task.scenario.ground.city
-        super().__init__(task, num_worlds, 1, count + 2, candidates.columns(count))
+    def __init__(
+        self,
+        task: Task,
+        num_worlds: int,
+        scenario: Scenario,
+        conditions: Conditions,
+        settings: DaySettings,
+    ) -> None:
+        count = settings.num_candidates
+        columns = candidates.columns(count)
+        super().__init__(
+            task, num_worlds, count + 2, columns, scenario, conditions, settings.reward
+        )
         self.postpone, self.refuse = count, count + 1
-        network = None if city is None else city.network
-        self.days = loading.make_days(self.num_worlds, task.scenario.room, network)
+        self.questions = np.zeros(num_worlds, QUESTION)
         self.candidates = np.zeros((num_worlds, count), CANDIDATE)
-        self._boards = make_boards(self.num_worlds, task.scenario.room.shifts)
+        self._arrays = make_courier_arrays(num_worlds, scenario.room.shifts)
         self._ranked = np.zeros((num_worlds, count), RANKED)  # scratch
-        self.placed: list[PlacedDay] = []  # the day in each world
-        self._episodes = np.zeros((num_worlds, 2), np.uint64)  # a seed, and the days begun with it
         self._starting = np.zeros(num_worlds, bool)
         self._bind()
 
     def _bind(self) -> None:
         super()._bind()
-        self._start = self._stepper(slice(None))
+        self._start = DispatchSimulator._stepper(self, slice(None))
 
     def _stepper(self, worlds: slice) -> Callable[[], int]:
-        days = Days._make([self.days.network, *(array[worlds] for array in self.days[1:])])
-        listing = self._boards[worlds], self.candidates[worlds], self._ranked[worlds]
-        buffers, which = self.buffers.of(worlds), self._starting[worlds]
-        return bind(_step, days, *listing, buffers, which, self.task.reward == "delay")
-
-    def episodes(self) -> tuple[Array, Array]:
-        return self._episodes[:, 0], self._episodes[:, 1]
-
-    def _use_options(self, options: Mapping[str, Any]) -> None:
-        if "orders" in options or "couriers" in options:
-            raise InputError("Dispatch-v0 takes scripted orders as its scenario: a Day or a folder")
+        batches = (some_of(batch, worlds) for batch in (self.platforms, self.truths, self.plans))
+        own = self.questions, self._arrays, self.candidates, self._ranked
+        buffers = self.buffers._replace(observations=self.built_in).of(worlds)
+        rows = (array[worlds] for array in own)
+        return bind(_step, *batches, *rows, buffers, self._starting[worlds], self.pays_delay)
 
     def restart(self, which: Array) -> None:
-        for index in np.flatnonzero(which).tolist():
-            seed, episode = self._episodes[index].tolist()
-            self._episodes[index, 1] += np.uint64(1)
-            self.placed[index : index + 1] = [self.task.scenario.day(seed, episode)]
-            noise = [seed, episode, 1]
-            loading.load(self.days, index, self.placed[index], self.task.conditions, noise)
+        self._load_days(which)
         if which.any():
             self._starting[:] = which
             self._start()
             self._starting[:] = False
 
-    def _reseed(self, seeds: Array) -> None:
-        self._episodes[:, 0] = seeds
-        for index in np.flatnonzero(~self.days.clocks["finished"]).tolist():
-            seed, placed = int(seeds[index]), self.placed[index]
-            kept, now = self.days.tallies["placed"][index], self.days.clocks["now"][index]
-            placed = self.task.scenario.continued(placed, kept, now * placed.unit, seed)
-            loading.load_orders(self.days, index, placed, self.task.conditions, [seed, 0, 1], kept)
-            self.placed[index] = placed
+    def look(self, worlds: slice) -> None:
+        """A dispatcher's plan leaves no order in hand."""
+        self.built_in[worlds], self.questions["order"][worlds] = 0, NONE
 
-    def scores(self) -> dict[str, Array]:
-        tallies = self.days.tallies
-        minutes = tallies["delivery_time"] / np.maximum(self.days.rules["units_per_minute"], 1e-9)
-        delivered, lost = tallies["delivered"], tallies["lost"]
-        with np.errstate(invalid="ignore"):
-            return {
-                "return": tallies["reward"].copy(),
-                "deliveries": delivered.copy(),
-                "lost_orders": lost.copy(),
-                "rejections": tallies["rejections"].copy(),
-                "click_to_door": minutes / delivered,
-                "penalised_click_to_door": (minutes + lost * UNDELIVERED_MINUTES)
-                / (delivered + lost),
-                "served_on_time": tallies["on_time"] / (delivered + lost),
-                "forbidden_actions": tallies["forbidden"].copy(),
-            }
-
-    def outcome(self, index: int = 0) -> tuple[Day, Outcome, Array]:
-        """A finished world's day, what came of it, and each order's trip in seconds."""
-        if not self.buffers.terminated[index]:
-            raise InputError("the day is not over yet")
-        return loading.read_outcome(self.days, index, self.placed[index])
+    def row_ids(self, index: int) -> tuple[Array, Array]:
+        day, slot = self.placed[index].day, self.questions["order"][index : index + 1]
+        listed = self.candidates["courier"][index]
+        shifts = self.platforms.couriers["shift"][index, listed]
+        return (
+            ids_at(day.orders.ids, slot),
+            ids_at(day.couriers.ids, np.where((listed == NONE) | (slot == NONE), NONE, shifts)),
+        )
 
     def _changing(self) -> list[Array]:
-        return [*self.days[1:], self._boards, self.candidates, self._episodes, *self.buffers]
-
-    def _context(self) -> tuple[PlacedDay, ...]:
-        return tuple(self.placed)
-
-    def _use_context(self, context: tuple[PlacedDay, ...]) -> None:
-        self.placed = list(context)
+        return [*super()._changing(), self.questions, self._arrays, self.candidates]

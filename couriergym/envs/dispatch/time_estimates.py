@@ -4,12 +4,13 @@ import dataclasses
 import functools
 import os
 import pkgutil
-from collections.abc import Callable, Mapping
-from typing import Any, Protocol, runtime_checkable
+from collections.abc import Callable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from couriergym.envs.dispatch.scenarios import Scenario
+from couriergym.envs.dispatch.scenario import Scenario, Wrapper
+from couriergym.envs.dispatch.settings import DaySettings
 from couriergym.errors import InputError
 from couriergym.paths import user_path
 from couriergym.world.day import DAY, MINUTE, Day
@@ -33,49 +34,50 @@ class Forecast(Protocol):
         """A time for each order, from that order's own row."""
 
 
-class Foreseen(Scenario):
+Estimator = Callable[[Day], Floats | None]  # seconds for each order; None leaves them the truth
+
+
+class Estimated(Wrapper):
     """Another scenario's days, with the times that dispatchers plan with."""
 
-    def __init__(self, scenario: Scenario, settings: Mapping[str, Any]) -> None:
-        self._scenario, self.ground, self.room = scenario, scenario.ground, scenario.room
-        self.notes, self.num_days = scenario.notes, scenario.num_days
-        self.streets, self.units = scenario.streets, scenario.units
-        self._preparation = _planner("preparation_forecast", settings, _average_preparation)
-        self._hand_over = _planner("hand_over_forecast", settings, _average_hand_over)
+    def __init__(self, inner: Scenario, settings: DaySettings) -> None:
+        super().__init__(inner)
+        self._preparation = _estimator(
+            "preparation_forecast", settings, _usual_preparation, _average_preparation
+        )
+        self._hand_over = _estimator(
+            "hand_over_forecast", settings, _usual_hand_over, _average_hand_over
+        )
         self._recorded: dict[PlacedDay, PlacedDay] = {}
-        self.day(0, 0)  # a forecast that does not suit the scenario fails now
+        # A forecast that does not suit the scenario fails now.
+        days = [self.day(number, 0) for number in range(self.num_days or 1)]
+        if settings.preparation_forecast is None:
+            self.notes += _note_on_ready_times(days)
 
     def day(self, seed: int, episode: int) -> PlacedDay:
-        placed = self._scenario.day(seed, episode)
+        placed = self.inner.day(seed, episode)
         if self.num_days is None:
-            return self._planned(placed)
+            return self._estimated(placed)
         if placed not in self._recorded:
-            self._recorded[placed] = self._planned(placed)
+            self._recorded[placed] = self._estimated(placed)
         return self._recorded[placed]
 
     def continued(self, placed: PlacedDay, kept: int, now: float, seed: int) -> PlacedDay:
-        other = self._scenario.continued(placed, kept, now, seed)
-        return placed if other is placed else self._planned(other)
+        return self._estimated(self.inner.continued(placed, kept, now, seed))
 
-    def _planned(self, placed: PlacedDay) -> PlacedDay:
+    def _estimated(self, placed: PlacedDay) -> PlacedDay:
+        preparation, hand_over = self._preparation(placed.day), self._hand_over(placed.day)
+        if preparation is None and hand_over is None:
+            return placed
         return dataclasses.replace(
-            placed,
-            planned_preparation=self._preparation(placed.day) if self._preparation else None,
-            planned_hand_over=self._hand_over(placed.day) if self._hand_over else None,
+            placed, planned_preparation=preparation, planned_hand_over=hand_over
         )
 
 
-def foreseen(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
-    hides_nothing = all(settings[name] == TRUTH for name in FORECASTS)
-    return scenario if hides_nothing else Foreseen(scenario, settings)
-
-
-def _planner(
-    name: str, settings: Mapping[str, Any], average: Callable[[Day], Floats]
-) -> Callable[[Day], Floats] | None:
-    given = settings[name]
-    if given in (TRUTH, AVERAGE):
-        return average if given == AVERAGE else None
+def _estimator(name: str, settings: DaySettings, usual: Estimator, average: Estimator) -> Estimator:
+    given = getattr(settings, name)
+    if given is None or given in (TRUTH, AVERAGE):
+        return {None: usual, TRUTH: _truth, AVERAGE: average}[given]
     if isinstance(given, str | os.PathLike) and user_path(given).is_dir():
         given = pkgutil.resolve_name(FORECASTS[name])(given)
     if not isinstance(given, Forecast):
@@ -86,10 +88,45 @@ def _planner(
     return functools.partial(_ask, name, given)
 
 
+def _truth(day: Day) -> None:
+    return None
+
+
+def _usual_preparation(day: Day) -> Floats | None:
+    """The platform's own estimates; without one, the average in a log, and else the truth."""
+    orders = day.orders
+    given, true = orders.expected_ready_at - orders.placed_at, orders.ready_at - orders.placed_at
+    is_missing = np.isnan(given)
+    if is_missing.any():
+        given = np.where(is_missing, _average_preparation(day) if day.is_log else true, given)
+    is_recorded = day.history is None or not np.isnan(day.history.ready_at).all()
+    if is_missing.all() and not (is_recorded and true.any()):
+        return None  # every order is ready once placed
+    return None if np.array_equal(given, true) else given
+
+
+def _usual_hand_over(day: Day) -> Floats | None:
+    is_recorded = day.is_log and not np.isnan(day.orders.hand_over).all()
+    return _average_hand_over(day) if is_recorded else None
+
+
+def _note_on_ready_times(days: list[PlacedDay]) -> tuple[str, ...]:
+    hidden = [placed.day.orders for placed in days if placed.planned_preparation is not None]
+    if not any(np.isnan(orders.expected_ready_at).any() for orders in hidden):
+        return ()
+    return (
+        "Dispatchers learn an order's ready time only when it comes. Where no expected_ready_at "
+        "is given, they expect the day's average so far.",
+    )
+
+
 def _ask(name: str, forecast: Forecast, day: Day) -> Floats:
     orders = day.orders
     restaurants = day.restaurants.ids[orders.restaurant]
-    known = NewOrders(restaurants, orders.address, orders.xy, orders.placed_at, day.origin)
+    kitchens = day.restaurants.xy[orders.restaurant]
+    known = NewOrders(
+        restaurants, orders.address, orders.xy, orders.placed_at, day.origin, kitchens
+    )
     seconds = np.asarray(forecast.minutes(known), float) * MINUTE
     if seconds.shape != (len(orders),) or not ((seconds >= 0) & (seconds <= DAY)).all():
         raise InputError(f"{name} must give each order a time from 0 to {DAY / MINUTE:g} minutes")

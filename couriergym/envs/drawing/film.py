@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from couriergym.envs.drawing import style
+from couriergym.envs.drawing import FRAMES_PER_SECOND, style
 from couriergym.envs.drawing.picture import draw_panel, side_by_side
 from couriergym.envs.drawing.scene import Painter, make_painter
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Task
-from couriergym.envs.views.base import FRAMES_PER_SECOND
 
 _SHADES = 12  # of each ink, towards white
 _NEARLY_WHITE = 246

@@ -82,8 +82,7 @@ class Painter(ABC):
 
     def step(self, policy: Policy) -> None:
         """One step of a clip."""
-        buffers = self.simulator.buffers
-        self.simulator.step(policy.act(buffers.observations, buffers.masks))
+        policy.step(self.simulator)
 
 
 def make_painter(simulator: Simulator) -> Painter:

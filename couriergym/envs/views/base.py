@@ -9,6 +9,7 @@ from gymnasium import logger, spaces
 from gymnasium.utils import seeding
 
 from couriergym.envs.buffers import Columns, SavedState
+from couriergym.envs.drawing import FRAMES_PER_SECOND
 from couriergym.envs.simulator import Simulator
 from couriergym.envs.tasks import make_task
 from couriergym.errors import InputError, check_number
@@ -17,7 +18,6 @@ from couriergym.world.compiled import Array
 if TYPE_CHECKING:
     from couriergym.envs.drawing.screen import Screen
 
-FRAMES_PER_SECOND = 10
 RENDERING = {"render_modes": ["rgb_array", "human", "ansi"], "render_fps": FRAMES_PER_SECOND}
 _STEP_LIMITS = ("max_episode_steps", "max_cycles")  # Gymnasium's and PettingZoo's
 
@@ -97,6 +97,15 @@ class SimulatorView(Rendering):
     def scores(self) -> dict[str, Any]:
         """The episode so far: return, deliveries, lost orders and so on."""
         return self.simulator.first_scores()
+
+    def snapshot(self, index: int = 0) -> Any:
+        """What a dispatcher knows now, in a day environment."""
+        if not hasattr(self.simulator, "snapshot"):
+            raise InputError(f"{self.simulator.task.env_id} has no dispatcher's snapshot")
+        self.simulator.require_started()
+        return self.simulator.snapshot(
+            check_number("index", index, 0, self.simulator.num_worlds - 1, True)
+        )
 
     def get_state(self) -> SavedState:
         """A saved state that `set_state` can return to, any number of times."""

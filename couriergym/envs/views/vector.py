@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -33,10 +34,8 @@ class NativeVectorEnv(GymnasiumView, VectorEnv[Array, Array, Array]):
         self._open(env_id, num_envs, render_mode, settings)
         self.num_envs, self.autoreset_mode = num_envs, autoreset_mode
         self.metadata["autoreset_mode"] = autoreset_mode
-        columns = joint_columns(self.simulator)
-        self.observation_names = tuple(columns)
-        self.single_observation_space = box(columns)
-        self.single_action_space = joint_action_space(self.simulator)
+        names, self.single_observation_space, self.single_action_space = self._describe()
+        self.observation_names = names
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._everywhere = np.ones(num_envs, bool)
@@ -120,10 +119,18 @@ class NativeVectorEnv(GymnasiumView, VectorEnv[Array, Array, Array]):
 
     def _final(self, ended: Array, observations: Array, info: dict[str, Any]) -> dict[str, Any]:
         last = np.full(self.num_envs, None, object)
-        for index in np.flatnonzero(ended):
-            last[index] = observations[index].copy()
+        for index in np.flatnonzero(ended).tolist():
+            last[index] = self._one_of(observations, index)
         kept = {key: (ended if key.startswith("_") else info[key]).copy() for key in info}
         return {"final_obs": last, "_final_obs": ended, "final_info": kept, "_final_info": ended}
+
+    def _describe(self) -> tuple[Any, Space[Any], Space[Any]]:
+        """The names of the observation's columns, and one environment's two spaces."""
+        columns = joint_columns(self.simulator)
+        return tuple(columns), box(columns), joint_action_space(self.simulator)
+
+    def _one_of(self, observations: Any, index: int) -> Any:
+        return observations[index].copy()
 
     def _shaped(
         self, observations: Array, masks: Array, elapsed: Array

@@ -6,16 +6,16 @@ import numpy as np
 from PIL import Image
 
 from couriergym.envs.courier.tasks import CourierTask
-from couriergym.envs.dispatch.simulator import DispatchSimulator
+from couriergym.envs.dispatch.day_simulator import DaySimulator
 from couriergym.envs.drawing.courier_painter import CourierPainter
-from couriergym.envs.drawing.dispatch_painter import DispatchPainter, seconds_past_midnight
+from couriergym.envs.drawing.dispatch_painter import DispatchPainter
 from couriergym.envs.drawing.picture import draw_panel, side_by_side
 from couriergym.envs.drawing.scene import Painter
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
 from couriergym.world.actions import Action, CourierStatus
 from couriergym.world.compiled import Array
-from couriergym.world.day import HOUR, MINUTE, Day, Outcome
+from couriergym.world.day import HOUR, MINUTE, Day, Outcome, seconds_past_midnight
 
 MAP_SIZE = 420
 _MOMENTS, _MOST_DAYS = 60, 20
@@ -37,7 +37,7 @@ class Activity:
 
 def read_activity(name: str, policy: Policy, played: Simulator, seed: int) -> Activity | None:
     """From the finished batch that began with `seed`; None for a seat that has no such story."""
-    if isinstance(played, DispatchSimulator):
+    if isinstance(played, DaySimulator):
         return _from_logs(name, played)
     if isinstance(played.task, CourierTask):
         return _from_sample(name, policy, played.task, played.num_worlds, seed)
@@ -48,7 +48,7 @@ def _picture(name: str, painter: Painter, at: float) -> Image.Image:
     return side_by_side([draw_panel(painter.ground(0), painter.scene(0, at), name, MAP_SIZE)])
 
 
-def _from_logs(name: str, played: DispatchSimulator) -> Activity:
+def _from_logs(name: str, played: DaySimulator) -> Activity:
     days = [played.outcome(index)[:2] for index in range(min(played.num_worlds, _MOST_DAYS))]
     first = min(day.orders.placed_at[0] + seconds_past_midnight(day) for day, _ in days)
     last = max(
@@ -66,7 +66,7 @@ def _from_logs(name: str, played: DispatchSimulator) -> Activity:
     # The rush is found from the orders alone, so that every policy is shown at the same moment.
     placed_at = days[0][0].orders.placed_at
     recent = np.arange(len(placed_at)) - placed_at.searchsorted(placed_at - HOUR)
-    tick = played.days.rules["tick"][0] * played.placed[0].unit
+    tick = played.conditions.tick_seconds
     picture = _picture(name, painter, np.ceil(placed_at[recent.argmax()] / tick))
     minutes, (on_duty, busy, open_orders) = np.concatenate(waits) / MINUTE, np.mean(loads, axis=0)
     return Activity(
@@ -90,20 +90,21 @@ def _load(day: Day, outcome: Outcome, ended_at: Array, moments: Array) -> list[A
 
 def _from_sample(name: str, policy: Policy, task: CourierTask, most: int, seed: int) -> Activity:
     """These worlds keep no log, so a few episodes are played again and watched."""
-    setting = task.setting
-    simulator = task.simulator(min(most, max(1, _COURIERS_SAMPLED // setting.num_couriers)))
+    task = task.only_variant(0)  # one clock and one map
+    problem = task.problems[0]
+    simulator = task.simulator(min(most, max(1, _COURIERS_SAMPLED // problem.num_couriers)))
     simulator.reset(seed)
     policy.start(simulator, seed)
     painter, worlds, picture = CourierPainter(simulator), simulator.worlds, None
     now, couriers, tallies = worlds.clocks["now"], worlds.couriers, worlds.tallies
-    moments = np.linspace(0, min(setting.horizon, _TICKS_SAMPLED), _MOMENTS + 1)[:-1]
+    moments = np.linspace(0, min(problem.horizon, _TICKS_SAMPLED), _MOMENTS + 1)[:-1]
     times, busy, open_orders, waits = [], [], [], [np.zeros(0)]
-    while not simulator.finished.all() and now.min() < _TICKS_SAMPLED * setting.tick:
+    while not simulator.finished.all() and now.min() < _TICKS_SAMPLED * problem.tick:
         times.append(now.copy())
         open_orders.append(tallies["placed"] - tallies["delivered"] - tallies["lost"])
         at_door = simulator.buffers.masks[..., Action.DROP_OFF.value].nonzero()
         slots = at_door[0], couriers["order"][at_door]
-        ages = (now[at_door[0]] - worlds.orders["placed_at"][slots]) / setting.tick
+        ages = (now[at_door[0]] - worlds.orders["placed_at"][slots]) / problem.tick
         playing, statuses = ~simulator.finished[at_door[0]], couriers["status"].copy()
         busy.append((statuses > CourierStatus.OFFERED.value).sum(axis=1))
         painter.step(policy)
@@ -112,12 +113,12 @@ def _from_sample(name: str, policy: Policy, task: CourierTask, most: int, seed: 
         if picture is None and painter.now(0) >= moments[_MOMENTS // 2]:
             picture = _picture(name, painter, painter.now(0))
     assert picture is not None
-    steps = [each.searchsorted(moments * setting.tick, "right") - 1 for each in np.transpose(times)]
+    steps = [each.searchsorted(moments * problem.tick, "right") - 1 for each in np.transpose(times)]
     busy_then, open_then = (
         np.take_along_axis(np.transpose(counts), np.array(steps), 1).mean(axis=0)
         for counts in (busy, open_orders)
     )
-    on_duty, ticks = np.full(_MOMENTS, setting.num_couriers), np.concatenate(waits)
+    on_duty, ticks = np.full(_MOMENTS, problem.num_couriers), np.concatenate(waits)
     return Activity(
         simulator.num_worlds,
         ticks,

@@ -1,1 +1,1 @@
-"""What a real platform adds to the world: preparation, shifts, queues of stops and tips."""
+"""The day engine: a platform with shifts, kitchens, queues of stops and whole legs."""

@@ -1,185 +1,173 @@
-"""Puts a `Day` into one world of a batch, and reads its `Outcome` back."""
+"""Puts a `Day` into one world of a batch, with the luck that a seed gives it.
 
-import dataclasses
-from typing import NamedTuple
+Each kind of luck has its own stream, with a row of draws for each order or shift. So adding later
+ones changes no earlier one, and every dispatcher meets the same.
+"""
+
+import math
 
 import numpy as np
 
-from couriergym.errors import InputError
-from couriergym.world.city import EDGE, NONE, PLACE, CityKind, Network
+from couriergym.world.city import NONE, CityKind
 from couriergym.world.compiled import Array
-from couriergym.world.day import MINUTE, Day, Legs, Outcome
-from couriergym.world.days import state
-from couriergym.world.days.driving import REPOSITIONS_PER_ORDER
+from couriergym.world.day import DAY, MINUTE, seconds_past_midnight
+from couriergym.world.days.conditions import Conditions
 from couriergym.world.days.placing import PlacedDay
-from couriergym.world.days.state import Days
-from couriergym.world.stepwise.setting import MAX_STATE_BYTES
+from couriergym.world.days.records import NEVER, TRAFFIC_PERIODS
+from couriergym.world.days.state import Platforms, Truths
+from couriergym.world.days.vehicles import persons
 
 LOST_EXTRA_MINUTES = 30  # an undelivered order costs this much more than the latest delivery
-
-
-class Room(NamedTuple):
-    """The most that any of a scenario's days holds."""
-
-    orders: int
-    shifts: int
-    restaurants: int
-
-
-@dataclasses.dataclass(frozen=True)
-class Conditions:
-    tick_seconds: float = 60.0
-    tip_scale: float = 5.0
-    preparation_noise: float = 0.0  # the deviation of the logarithm of a preparation time
-    travel_noise: float = 0.0  # the mean share by which a leg is slower than the road allows
-
-
-def make_days(count: int, room: Room, network: Network | None) -> Days:
-    """`count` empty worlds on `network`, or on the open plane."""
-    legs = (2 + REPOSITIONS_PER_ORDER) * (room.orders + room.shifts)
-    size = room.orders * state.ORDER.itemsize + room.shifts * state.COURIER.itemsize
-    if count * (size + legs * state.LEG.itemsize) > MAX_STATE_BYTES:
-        raise InputError(
-            f"{count:,} day(s) of {room.orders:,} orders need more than the limit of "
-            f"{MAX_STATE_BYTES >> 30} GB; lower num_envs"
-        )
-    own_places = sum(room) if network is None else 0
-    nowhere = np.zeros(0, PLACE), np.zeros(0, EDGE), np.zeros((0, 0), np.int32)
-    return Days(
-        network or Network(int(CityKind.PLANE), *nowhere),
-        np.zeros((count, own_places), PLACE),
-        np.zeros(count, state.RULES),
-        np.zeros(count, state.CLOCK),
-        np.zeros(count, state.TALLY),
-        np.zeros((count, room.shifts), state.COURIER),
-        np.zeros((count, room.orders), state.ORDER),
-        np.zeros((count, room.restaurants), state.KITCHEN),
-        np.zeros((count, room.shifts), np.int32),
-        np.zeros((count, legs), state.LEG),
-        np.zeros((count, state.MAX_STOPS), np.int32),
-        np.zeros((count, state.MAX_STOPS + 1), state.VISIT),
-    )
+NOISE, CANCELLATIONS, NO_SHOWS, ANSWERS, PRESENT = range(1, 6)  # the streams
 
 
 def load(
-    days: Days, index: int, placed: PlacedDay, conditions: Conditions, seed: list[int]
-) -> None:
-    """Set a world to the moment before its day's first tick. `seed` draws the noise."""
-    _load_rules(days.rules[index], placed, conditions)
-    days.tallies[index] = np.zeros((), state.TALLY)
-    days.clocks[index] = np.zeros((), state.CLOCK)
-    clock = days.clocks[index]
-    clock["now"] = -days.rules[index]["tick"]
-    for name in "first_open", "last_open", "first_unused", "in_hand":
-        clock[name] = NONE
-    _load_couriers(days.couriers[index], placed)
-    days.kitchens["place"][index, : len(placed.restaurants)] = placed.restaurants
-    days.kitchens["last_open"][index] = NONE
-    load_orders(days, index, placed, conditions, seed)
-
-
-def load_orders(
-    days: Days,
+    platforms: Platforms,
+    truths: Truths,
     index: int,
     placed: PlacedDay,
     conditions: Conditions,
     seed: list[int],
-    first: int = 0,
 ) -> None:
-    """Write the day's orders from number `first` on."""
-    given, units = placed.day.orders, placed.units
-    if days.places.shape[1]:
-        places = days.places[index, : len(placed.xy)]
-        places["x"], places["y"] = placed.xy.T
-    days.rules[index]["num_orders"] = len(given)
+    """Set a world to the moment before its day's first tick."""
+    for array in (*platforms[1:-1], truths.hidden, truths.shifts):
+        array[index : index + 1].view(np.uint8)[:] = 0
+    rules, clock, hidden = platforms.rules[index], platforms.clocks[index], truths.hidden[index]
+    _load_rules(rules, placed, conditions)
+    is_layered = placed.ground.kind == CityKind.ROADS
+    rules["places_per_vehicle"] = is_layered * (truths.places.shape[1] // len(placed.places))
+    clock["now"], clock["first_open"], clock["last_open"] = -rules["tick"], NONE, NONE
+    if rate := conditions.decline_rate:
+        hidden["decline_rate"], hidden["decline_level"] = rate, math.log(rate / (1 - rate))
+    _load_shifts(truths.shifts[index], rules, placed)
+    hidden["num_shifts"] = len(placed.day.couriers)
+    load_future(truths, index, placed, conditions, seed)
+
+
+def load_future(
+    truths: Truths,
+    index: int,
+    placed: PlacedDay,
+    conditions: Conditions,
+    seed: list[int],
+    first_order: int = 0,
+) -> None:
+    """Write the orders from that one on, and the luck of the shifts that have not begun."""
+    hidden, layers = truths.hidden[index], placed.places
+    truths.places[index].reshape(len(layers), -1)[:, : layers.shape[1]] = layers
+    hidden["num_orders"] = len(placed.day.orders)
+    orders = truths.orders[index, first_order : len(placed.day.orders)]
+    for name, values in true_orders(placed, conditions, seed).items():
+        orders[name] = values[first_order:]
+    if conditions.decline_rate:
+        hidden["seed"] = np.random.default_rng([*seed, ANSWERS]).integers(1 << 63)
+    shifts, begun = truths.shifts[index, : hidden["num_shifts"]], hidden["next_shift"]
+    if conditions.no_show_rate:
+        draws = np.random.default_rng([*seed, NO_SHOWS]).random(len(shifts))
+        shifts["is_absent"][begun:] = draws[shifts["row"][begun:]] < conditions.no_show_rate
+    _link_shifts(shifts)
+
+
+def true_orders(placed: PlacedDay, conditions: Conditions, seed: list[int]) -> dict[str, Array]:
+    given, units, longest = placed.day.orders, placed.units, placed.day.terms.max_click_to_door
     ready_at, slowness = given.ready_at, np.ones((len(given), 2))
     if conditions.preparation_noise or conditions.travel_noise:
-        # One row of draws per order, so that adding later orders changes no earlier one.
-        draws = np.random.default_rng(seed).standard_normal((len(given), 3))
+        draws = np.random.default_rng([*seed, NOISE]).standard_normal((len(given), 3))
         spread = conditions.preparation_noise
         factor = np.exp(spread * draws[:, 0] - spread**2 / 2)
         ready_at = given.placed_at + (ready_at - given.placed_at) * factor
         slowness += conditions.travel_noise * draws[:, 1:] ** 2
+    cancelled_at = given.cancelled_at
+    if conditions.cancel_rate:  # while the food is being made
+        chance, share = np.random.default_rng([*seed, CANCELLATIONS]).random((len(given), 2)).T
+        drawn = given.placed_at + share * (ready_at - given.placed_at)
+        cancelled_at = np.fmin(
+            cancelled_at, np.where(chance < conditions.cancel_rate, drawn, np.nan)
+        )
     fields = {
         "placed_at": units(given.placed_at),
         "ready_at": units(ready_at),
+        "cancelled_at": np.full(len(given), NEVER),
         "expected_ready_at": units(placed.expected_ready_at),
         "promised_at": units(given.promised_at),
-        "deadline": placed.whole_units(given.placed_at + placed.day.terms.max_click_to_door),
+        "deadline": placed.whole_units(given.placed_at + longest),
         "hand_over": units(placed.day.hand_over),
         "expected_hand_over": units(placed.expected_hand_over),
         "slowness": slowness,
         "weight": 1 + given.tip / conditions.tip_scale,
+        "tip": given.tip,
         "kitchen": given.restaurant,
-        "restaurant": placed.restaurants[given.restaurant],
-        "customer": placed.customers,
+        "restaurant": given.restaurant,
+        "customer": placed.first_customer + np.arange(len(given)),
     }
-    orders = days.orders[index, first : len(given)]
-    orders.view(np.uint8)[:] = 0
-    for name, values in fields.items():
-        orders[name] = values[first:]
-    orders["courier"] = orders["delivered_at"] = NONE
+    if len(rows := np.flatnonzero(~np.isnan(cancelled_at))):
+        seconds, tick = np.minimum(cancelled_at, given.placed_at + longest), conditions.tick_seconds
+        heard_at = fields["cancelled_at"][rows] = units(np.ceil(seconds[rows] / tick) * tick)
+        fields["ready_at"][rows] = np.maximum(fields["ready_at"][rows], heard_at + 1)
+    return fields
 
 
 def _load_rules(rules: np.void, placed: PlacedDay, conditions: Conditions) -> None:
-    terms, unit = placed.day.terms, placed.unit
+    terms, unit, on_board = placed.day.terms, placed.unit, placed.day.terms.max_time_on_board
     tick = round(conditions.tick_seconds / unit)
+    noise = conditions.preparation_noise + conditions.travel_noise + conditions.cancel_rate
+    has_cancellations = not np.isnan(placed.day.orders.cancelled_at).all()
     values: dict[str, float | Array] = {
         "tick": tick,
         "ticks_per_unit": 1 / tick,
         "units_per_minute": MINUTE / unit,
-        "speed": terms.metres_per_minute * unit / MINUTE,
         "pick_up_service": placed.units(terms.pick_up_service),
         "longest_wait": placed.whole_units(terms.max_click_to_door),
+        "longest_on_board": NEVER if on_board is None else placed.whole_units(on_board),
         "lost_wait": placed.units(terms.max_click_to_door + LOST_EXTRA_MINUTES * MINUTE),
-        "capacity": terms.capacity,
-        "num_shifts": len(placed.starts),
+        "time_of_day": seconds_past_midnight(placed.day) / unit,
+        "pay_per_order": terms.pay_per_order,
+        "pay_per_metre": terms.pay_per_km / 1000,
+        "kind": placed.ground.kind,
+        "num_vehicles": len(placed.ground.vehicles),
         "one_restaurant": terms.one_restaurant_bundles,
-        "uncertain": placed.hides_times
-        or conditions.preparation_noise + conditions.travel_noise > 0,
-        "keeps_orders": True,
+        "uncertain": placed.hides_times or noise > 0 or has_cancellations,
     }
     for name, value in values.items():
         rules[name] = value
+    if conditions.traffic is not None:
+        rules["has_traffic"], rules["traffic_period"] = True, DAY / TRAFFIC_PERIODS / unit
+        for number, vehicle in enumerate(placed.ground.vehicles):
+            rules["traffic"][number] = conditions.traffic.of(vehicle)
 
 
-def _load_couriers(slots: Array, placed: PlacedDay) -> None:
-    shifts = placed.day.couriers
-    rows = np.argsort(shifts.on_at, kind="stable")
-    slots.view(np.uint8)[:] = 0
-    couriers = slots[: len(rows)]
-    couriers["shift"], couriers["order"] = rows, NONE
-    couriers["place"] = couriers["end_place"] = placed.starts[rows]
-    couriers["earlier"] = couriers["later"] = couriers["position"] = NONE
-    if len(set(shifts.ids)) < len(rows):
-        latest: dict[str, int] = {}
-        for index, person in enumerate(shifts.ids[rows]):
-            couriers["earlier"][index], latest[person] = latest.get(person, NONE), index
-        following = np.flatnonzero(couriers["earlier"] != NONE)
-        couriers["later"][couriers["earlier"][following]] = following
-    couriers["on_at"] = placed.units(shifts.on_at[rows])
-    couriers["off_at"] = placed.whole_units(shifts.off_at[rows])
+def _load_shifts(slots: Array, rules: np.void, placed: PlacedDay) -> None:
+    given, vehicles = placed.day.couriers, placed.vehicles
+    speeds = placed.ground.speeds(placed.day, vehicles)
+    usual = placed.of_vehicles("capacity", placed.day.terms.capacity)
+    rows = np.argsort(given.on_at, kind="stable")
+    fields = {
+        "on_at": placed.units(given.on_at),
+        "off_at": placed.whole_units(given.off_at),
+        "place": placed.first_start + np.arange(len(given)),
+        "person": persons(placed.day),
+        "speed": speeds,
+        "vehicle": vehicles,
+        "first_place": vehicles * rules["places_per_vehicle"],
+        "capacity": np.where(np.isnan(given.capacity), usual, given.capacity),
+    }
+    shifts = slots[: len(rows)]
+    shifts["row"] = rows
+    for name, values in fields.items():
+        shifts[name] = values[rows]
+    typical = np.argsort(speeds, kind="stable")[len(speeds) // 2]
+    for name in "speed", "vehicle", "first_place":
+        rules[name] = fields[name][typical]
+    np.maximum.at(rules["top_speeds"], vehicles, speeds)
+    if rules["has_traffic"]:
+        rules["top_speeds"] *= rules["traffic"].max(axis=1).astype(float) * (1 + 1e-9)
 
 
-def read_outcome(days: Days, index: int, placed: PlacedDay) -> tuple[Day, Outcome, Array]:
-    """A finished world's day as it turned out, what came of it, and each trip in seconds."""
-    orders, shift = days.orders[index, : len(placed.customers)], days.couriers[index]["shift"]
-    legs = days.legs[index, : days.clocks[index]["num_legs"]]
-    delivered = orders["delivered_at"] != NONE
-    stages = "assigned_at", "arrived_at", "picked_up_at", "delivered_at"
-    outcome = Outcome(
-        courier=np.where(delivered, shift[orders["courier"]], NONE),
-        **{stage: np.where(delivered, orders[stage] * placed.unit, np.nan) for stage in stages},
-        legs=Legs(
-            shift[legs["courier"]],
-            legs["departed_at"] * placed.unit,
-            legs["arrived_at"] * placed.unit,
-            legs["to_kitchen"],
-            legs["to_order"],
-        ),
-    )
-    day = placed.day
-    if (orders["ready_at"] != placed.units(day.orders.ready_at)).any():  # noise in the kitchen
-        ready_at = np.maximum(orders["ready_at"] * placed.unit, day.orders.placed_at)
-        day = dataclasses.replace(day, orders=dataclasses.replace(day.orders, ready_at=ready_at))
-    return day, outcome, orders["trip"] * placed.unit
+def _link_shifts(shifts: Array) -> None:
+    """Chain the shifts that each person works."""
+    shifts["earlier"] = shifts["later"] = NONE
+    present = np.flatnonzero(~shifts["is_absent"])
+    by_person = present[np.argsort(shifts["person"][present], kind="stable")]
+    follows = np.flatnonzero(np.diff(shifts["person"][by_person]) == 0)
+    shifts["later"][by_person[follows]] = by_person[follows + 1]
+    shifts["earlier"][by_person[follows + 1]] = by_person[follows]

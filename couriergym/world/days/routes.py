@@ -1,23 +1,30 @@
-"""The dispatcher's seat: what a queue of stops would cost, and how queues are changed."""
+"""What a queue of stops is expected to cost. Nothing here changes the platform."""
 
 import math
 
-from couriergym.world.actions import CourierStatus, OrderStatus
-from couriergym.world.city import NONE, travel_time
-from couriergym.world.compiled import Array, Record, compiled, inlined
-from couriergym.world.days.state import DayWorld
+from couriergym.world.actions import CourierStatus
+from couriergym.world.city import NONE
+from couriergym.world.compiled import Array, Record, inlined
+from couriergym.world.days.records import NEVER
+from couriergym.world.days.state import Platform
+from couriergym.world.days.travel import travel_time
 
-# Added to a cost for each pick-up after the shift and each delivery past the maximum. It is finite
+# Added to a cost for each pick-up after the shift and each delivery past its limit. It is finite
 # because delays can make a queue late, and late queues must still compare.
 LATE = 1e12
 
 
 @inlined
-def first_bundle(world: DayWorld, courier: Record) -> int:
+def count_late(cost: float) -> int:
+    return int(cost / LATE + 0.5)
+
+
+@inlined
+def first_bundle(platform: Platform, courier: Record) -> int:
     """How many pick-ups at one restaurant a courier's queue begins with."""
     stops, size = courier.stops, 0
     while size < courier.num_stops and stops[size] & 1 == 0:
-        if world.orders[stops[size] >> 1].kitchen != world.orders[stops[0] >> 1].kitchen:
+        if platform.orders[stops[size] >> 1].kitchen != platform.orders[stops[0] >> 1].kitchen:
             break
         size += 1
     return size
@@ -36,9 +43,14 @@ def after(event_at: int, service: int) -> int:
 
 @inlined
 def delivery_time(rules: Record, order: Record, arrival: int) -> int:
-    """The expected delivery of an order carried alone by a courier who arrives for it then."""
+    """The soonest expected delivery of an order whose courier arrives for it then."""
     leaving = after(pick_up_time(rules, arrival, order.expected_ready_at), rules.pick_up_service)
     return leaving + order.trip + order.expected_hand_over // 2
+
+
+@inlined
+def least_delivery_time(rules: Record, order: Record) -> int:
+    return delivery_time(rules, order, order.placed_at)
 
 
 @inlined
@@ -48,37 +60,46 @@ def least_cost(rules: Record, order: Record, arrival: int) -> float:
 
 
 @inlined
-def is_on_shift(world: DayWorld, courier: Record) -> bool:
-    return world.clock.now <= courier.off_at
+def is_on_shift(platform: Platform, courier: Record) -> bool:
+    return platform.clock.now <= courier.off_at
 
 
 @inlined
 def is_idle(courier: Record) -> bool:
-    """With nothing to fetch or deliver. It may still be leaving a door, or repositioning."""
+    """With nothing to fetch or deliver. It may still be leaving a customer, or repositioning."""
     return courier.num_stops == 0 and courier.status == CourierStatus.IDLE
 
 
 @inlined
-def expect(world: DayWorld, order: Record, delivered_at: int) -> None:
-    world.tally.delay += order.weight * (delivered_at - order.expected_at)
-    order.expected_at = delivered_at
+def stands_still(platform: Platform, courier: Record) -> bool:
+    return courier.status == CourierStatus.IDLE and courier.expected_free_at <= platform.clock.now
 
 
 @inlined
-def has_room(rules: Record, load: int, joins_bundle: bool) -> bool:
+def has_room(rules: Record, courier: Record, load: int, joins_bundle: bool) -> bool:
     """Whether a courier with this load may pick up another order."""
-    return load < rules.capacity and (load == 0 or joins_bundle or not rules.one_restaurant)
+    return load < courier.capacity and (load == 0 or joins_bundle or not rules.one_restaurant)
 
 
 @inlined
-def leave_stop(world: DayWorld, stop: int, time: int, place: int, kitchen: int) -> tuple[int, int]:
+def has_declined(courier: Record, order: Record) -> bool:
+    for number in range(order.num_declines):
+        if order.declined_by[number] == courier.person:
+            return True
+    return False
+
+
+@inlined
+def leave_stop(
+    platform: Platform, courier: Record, stop: int, time: int, place: int, kitchen: int
+) -> tuple[int, int]:
     """When a stop is expected to be left, and the wait for food there, after such a visit."""
-    order, service = world.orders[stop >> 1], world.rules.pick_up_service
+    order, service = platform.orders[stop >> 1], platform.rules.pick_up_service
     if stop & 1:
-        ride = travel_time(world.network, place, order.customer)
+        ride = travel_time(platform, courier, place, order.customer, time)
         return time + ride + order.expected_hand_over, 0
     if order.kitchen != kitchen:  # a bundle takes one service
-        time += travel_time(world.network, place, order.restaurant) + service
+        time += travel_time(platform, courier, place, order.restaurant, time) + service
     wait = max(0, after(order.expected_ready_at, service) - time)
     return time + wait, wait
 
@@ -92,50 +113,58 @@ def last_leaving(rules: Record, courier: Record, order: Record, stop: int) -> in
 
 
 @inlined
+def last_fresh_leaving(rules: Record, order: Record, left_restaurant_at: int) -> int:
+    """A drop-off left after this kept the food on board too long."""
+    picked_up_at = left_restaurant_at - after(0, rules.pick_up_service)
+    return after(picked_up_at + rules.longest_on_board, order.expected_hand_over)
+
+
+@inlined
 def cost_of_delivery(order: Record, leaves_at: int) -> float:
     return order.weight * (leaves_at - after(order.placed_at, order.expected_hand_over))
 
 
 @inlined
-def walk(world: DayWorld, courier: Record, stops: Array, count: int, visits: Array) -> float:
+def walk(platform: Platform, courier: Record, stops: Array, count: int, visits: Array) -> float:
     """The tip-weighted wait that these stops are expected to cost; `visits` gets the details.
 
-    Infinite if the load breaks the rules; see also `LATE`. Pick-ups must precede their drop-offs.
+    Infinite if the courier has no room for an order, or has declined it; see also `LATE`.
+    Pick-ups must precede their drop-offs.
     """
-    time, place = max(courier.expected_free_at, world.clock.now), courier.place
+    rules = platform.rules
+    time, place = max(courier.expected_free_at, platform.clock.now), courier.place
     kitchen, load, waited, cost = NONE, courier.load, 0, 0.0
     for position in range(count + 1):
         visit = visits[position]
         if position > 0:
             stop = stops[position - 1]
-            order = world.orders[stop >> 1]
-            time, wait = leave_stop(world, stop, time, place, kitchen)
+            order = platform.orders[stop >> 1]
+            time, wait = leave_stop(platform, courier, stop, time, place, kitchen)
+            latest = last_leaving(rules, courier, order, stop)
             if stop & 1:
                 place, kitchen, load, visit.weight = order.customer, NONE, load - 1, order.weight
                 cost += cost_of_delivery(order, time)
-            elif has_room(world.rules, load, order.kitchen == kitchen):
+                if rules.longest_on_board != NEVER:
+                    latest = min(latest, _fresh_limit(rules, order, stops, position - 1, visits))
+            elif has_declined(courier, order):
+                return math.inf
+            elif has_room(rules, courier, load, order.kitchen == kitchen):
                 place, kitchen, load, visit.weight = order.restaurant, order.kitchen, load + 1, 0.0
             else:
                 return math.inf
-            visit.spare = last_leaving(world.rules, courier, order, stop) - time
+            visit.spare = latest - time
             cost, waited = cost + LATE * (visit.spare < 0), waited + wait
         visit.leaves_at, visit.waited, visit.load = time, waited, load
         visit.place, visit.kitchen = place, kitchen
     return cost
 
 
-@compiled
-def refresh(world: DayWorld, courier: Record) -> None:
-    """Bring what is expected of the courier's own queue up to date."""
-    visits, count = world.visits, courier.num_stops
-    courier.cost = walk(world, courier, courier.stops, count, visits)
-    courier.sets_off_at = visits[0].leaves_at + visits[first_bundle(world, courier)].waited
-    courier.end_at, courier.end_place = visits[count].leaves_at, visits[count].place
-    for position in range(count):
-        if courier.stops[position] & 1:
-            order = world.orders[courier.stops[position] >> 1]
-            at_door = after(0, order.expected_hand_over)
-            expect(world, order, visits[position + 1].leaves_at - at_door)
+@inlined
+def _fresh_limit(rules: Record, order: Record, stops: Array, drop_off: int, visits: Array) -> int:
+    pick_up = find(stops, drop_off, stops[drop_off] - 1)
+    if pick_up == NONE:
+        return after(order.fresh_until, order.expected_hand_over)
+    return last_fresh_leaving(rules, order, visits[pick_up + 1].leaves_at)
 
 
 @inlined
@@ -146,27 +175,11 @@ def find(stops: Array, count: int, stop: int) -> int:
     return NONE
 
 
-@compiled
-def set_route(world: DayWorld, index: int, stops: Array, count: int) -> None:
-    """Replace a courier's queue with a feasible one that keeps its fixed stops and its load.
-
-    Orders left out wait again. One taken from a colleague must leave that queue in the same tick.
-    """
-    courier, clock = world.couriers[index], world.clock
-    clock.num_idle -= is_idle(courier)
-    for position in range(courier.num_stops):
-        stop = courier.stops[position]
-        order = world.orders[stop >> 1]
-        if stop & 1 == 0 and order.courier == index and find(stops, count, stop) == NONE:
-            order.status, order.courier = OrderStatus.WAITING, NONE
-            clock.num_waiting += 1
-    for position in range(count):
-        stop = courier.stops[position] = stops[position]
-        order = world.orders[stop >> 1]
-        if stop & 1 == 0 and order.courier != index:
-            clock.num_waiting -= order.status == OrderStatus.WAITING
-            order.status, order.courier = OrderStatus.OFFERED, index
-            order.assigned_at = clock.now
-    courier.num_stops = count
-    clock.num_idle += is_idle(courier)
-    refresh(world, courier)
+@inlined
+def strike_order(queue: Record, slot: int) -> None:
+    """Take an order's stops out of any record that has `stops` and `num_stops`."""
+    kept = 0
+    for position in range(queue.num_stops):
+        queue.stops[kept] = queue.stops[position]
+        kept += queue.stops[kept] >> 1 != slot
+    queue.num_stops = kept

@@ -1,0 +1,108 @@
+"""The settings of the day environments."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from couriergym.envs.user_functions import read_function
+from couriergym.errors import InputError, check_choice, check_mapping, check_number
+from couriergym.world.day import MAX_ORDERS, MAX_SHIFTS, Terms
+from couriergym.world.days.synthetic.address_text import LANGUAGES
+
+REWARDS = ("wait", "delay")
+ACTION_FORMS = ("plan", "scores")
+TERMS = tuple(field.name for field in dataclasses.fields(Terms))
+MAX_ROWS = 4096  # of orders, or of couriers, in an observation of `Assignment-v0`
+
+Function = Callable[[Any], Any] | str | None  # or its `module:name`
+
+
+@dataclasses.dataclass(frozen=True)
+class DaySettings:
+    """docs/dispatch.md and docs/world.md explain each. None leaves a value to the day."""
+
+    scenario: Any = "town"
+    num_candidates: int = 6
+    reward: str = "wait"
+    observation_function: Function = None
+    reward_function: Function = None
+    # `Conditions`, which checks them:
+    tick_seconds: float = 60.0
+    tip_scale: float = 5.0
+    preparation_noise: float = 0.0
+    travel_noise: float = 0.0
+    decline_rate: float = 0.0
+    no_show_rate: float = 0.0
+    cancel_rate: float = 0.0
+    traffic: Any = None
+    # The ground and the fleet:
+    city: Any = None
+    max_speed_kmh: float | None = None
+    vehicles: Mapping[str, Mapping[str, Any]] | None = None
+    fleet_mix: Mapping[str, float] | None = None
+    # Drawing a synthetic day:
+    num_orders: int | None = None
+    num_couriers: int | None = None
+    addresses: str | None = None
+    # Reading a recorded one:
+    columns: Mapping[str, str] | None = None
+    day_first: bool | None = None
+    time_zone: str | None = None
+    time_unit: str | None = None
+    skip_bad_rows: bool | None = None
+    # `Terms`, which checks them:
+    metres_per_minute: float | None = None
+    time_step: float | None = None
+    pick_up_service: float | None = None
+    drop_off_service: float | None = None
+    target_click_to_door: float | None = None
+    max_click_to_door: float | None = None
+    max_time_on_board: float | None = None
+    pay_per_order: float | None = None
+    pay_per_km: float | None = None
+    pay_per_hour: float | None = None
+    capacity: int | None = None
+    one_restaurant_bundles: bool | None = None
+    # What dispatchers plan with:
+    preparation_forecast: Any = None
+    hand_over_forecast: Any = None
+
+    def __post_init__(self) -> None:
+        check_number("num_candidates", self.num_candidates, 1, 64, whole=True)
+        check_choice("reward", self.reward, REWARDS)
+        for name in "observation_function", "reward_function":
+            read_function(name, getattr(self, name))
+        self._check_counts(num_orders=MAX_ORDERS // 2, num_couriers=MAX_SHIFTS)
+        if self.addresses is not None:
+            check_choice("addresses", self.addresses, LANGUAGES)
+        shares = check_mapping("fleet_mix", self.fleet_mix)
+        total = sum(check_number(f"fleet_mix.{name}", share, 0) for name, share in shares.items())
+        if self.fleet_mix is not None and total == 0:
+            raise InputError("fleet_mix needs a vehicle with a share above 0")
+
+    @property
+    def terms(self) -> dict[str, Any]:
+        """Those that replace the day's own."""
+        return {name: value for name in TERMS if (value := getattr(self, name)) is not None}
+
+    def refuse(self, names: tuple[str, ...], kind: str) -> None:
+        for name in names:
+            if getattr(self, name) is not None:
+                raise InputError(f"{name} does not apply to {kind}")
+
+    def _check_counts(self, **limits: int) -> None:
+        for name, most in limits.items():
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), 1, most, whole=True)
+
+
+@dataclasses.dataclass(frozen=True)
+class AssignmentSettings(DaySettings):
+    max_orders: int | None = None
+    max_couriers: int | None = None
+    action_form: str = "plan"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_counts(max_orders=MAX_ROWS, max_couriers=MAX_ROWS)
+        check_choice("action_form", self.action_form, ACTION_FORMS)

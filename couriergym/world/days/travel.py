@@ -1,0 +1,96 @@
+"""Travel time, from the vehicle, the two places and the time of departure.
+
+A `traveller` is a courier, or the rules, which stand for a typical one.
+"""
+
+import numpy as np
+
+from couriergym.world.city import CityKind
+from couriergym.world.compiled import Record, inlined
+from couriergym.world.days.records import TRAFFIC_PERIODS
+from couriergym.world.days.state import Platform
+from couriergym.world.street_times.queries import street_metres, street_time
+
+
+@inlined
+def travel_time(
+    platform: Platform, traveller: Record, origin: int, target: int, departure: int
+) -> int:
+    """Leaving later never means arriving earlier."""
+    time = _separation(platform, traveller.first_place, origin, target) / traveller.speed
+    if platform.rules.has_traffic:
+        time = in_traffic(platform.rules, traveller.vehicle, time, departure)
+    return int(np.ceil(time))
+
+
+@inlined
+def free_flow_time(platform: Platform, traveller: Record, origin: int, target: int) -> int:
+    """With no traffic: good enough for a dispatcher's rough view of the hours ahead."""
+    separation = _separation(platform, traveller.first_place, origin, target)
+    return int(np.ceil(separation / traveller.speed))
+
+
+@inlined
+def least_time(platform: Platform, origin: int, target: int) -> int:
+    """No courier is quicker, at any hour."""
+    rules, least = platform.rules, np.inf
+    for vehicle in range(rules.num_vehicles):
+        if rules.top_speeds[vehicle] > 0:
+            first_place = vehicle * rules.places_per_vehicle
+            separation = _separation(platform, first_place, origin, target)
+            least = min(least, separation / rules.top_speeds[vehicle])
+    return int(np.ceil(least))
+
+
+@inlined
+def travel_metres(platform: Platform, traveller: Record, origin: int, target: int) -> float:
+    start = platform.places[traveller.first_place + np.uint32(origin)]
+    end = platform.places[traveller.first_place + np.uint32(target)]
+    if platform.rules.kind != CityKind.ROADS or _coincide(start, end):
+        return _separation(platform, traveller.first_place, origin, target)
+    along = street_metres(platform.streets, start.site, end.site)
+    return start.access_metres + along + end.access_metres
+
+
+@inlined
+def in_traffic(rules: Record, vehicle: int, time: float, departure: float) -> float:
+    """A free-flow time, ridden at each period's speed for as long as the period lasts."""
+    began = now = departure + rules.time_of_day
+    period = int(now / rules.traffic_period)
+    while True:
+        factor = rules.traffic[vehicle, np.uint32(period) % np.uint32(TRAFFIC_PERIODS)]
+        period += 1
+        reach = (period * rules.traffic_period - now) * factor
+        if time <= reach:
+            return now - began + time / factor
+        time, now = time - reach, period * rules.traffic_period
+
+
+@inlined
+def grid_metres(east: float, north: float) -> float:
+    return abs(east) + abs(north)
+
+
+@inlined
+def straight_metres(east: float, north: float) -> float:
+    return np.sqrt(east * east + north * north)
+
+
+@inlined
+def _coincide(start: Record, end: Record) -> bool:
+    return start.x == end.x and start.y == end.y
+
+
+@inlined
+def _separation(platform: Platform, first_place: int, origin: int, target: int) -> float:
+    """Metres, or on streets the map's own time. Over a traveller's speed, either is a time."""
+    start = platform.places[np.uint32(first_place + origin)]
+    end = platform.places[np.uint32(first_place + target)]
+    if platform.rules.kind == CityKind.PLANE:
+        return straight_metres(start.x - end.x, start.y - end.y)
+    if platform.rules.kind == CityKind.GRID:
+        return grid_metres(start.x - end.x, start.y - end.y)
+    if _coincide(start, end):
+        return 0.0
+    along = street_time(platform.streets, start.site, end.site)
+    return float(start.access_time + along + end.access_time)
