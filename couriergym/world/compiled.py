@@ -13,6 +13,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from couriergym.world.compilers import CalleeCompiler, KernelCompiler
 from couriergym.world.kernel_cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -20,7 +21,11 @@ Array = NDArray[Any]
 Record = Any  # one element of a structured array, whose fields compiled code reads by name
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
+_INTERNAL: dict[str, Any] = {
+    "no_cpython_wrapper": True,
+    "pipeline_class": CalleeCompiler,
+    **_OPTIONS,
+}
 _ENTRY_POINTS: dict[Any, Any] = {}
 
 # As plain Python, records have no attributes and integers overflow differently.
@@ -56,7 +61,7 @@ def summing(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     keep_on_disk(dispatcher)
     return cast(Function, dispatcher)
 

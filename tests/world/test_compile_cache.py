@@ -35,7 +35,7 @@ def ask(folder, value, **variables):
     world = folder / "couriergym" / "world"
     world.mkdir(parents=True, exist_ok=True)
     (world.parent / "__init__.py").touch()
-    for name in "compiled.py", "kernel_cache.py":
+    for name in "compiled.py", "compilers.py", "kernel_cache.py":
         shutil.copy(Path(couriergym.__file__).parent / "world" / name, world)
     (world / "callee.py").write_text(CALLEE.format(value))
     if not (folder / "ask.py").exists():

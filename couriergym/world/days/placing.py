@@ -127,6 +127,8 @@ class Streets(Plane):
         for vehicle, layer in enumerate(places):
             metres, nearest = self._trees[vehicle].query(xy)
             layer["site"], layer["access_metres"] = self._sites[vehicle][nearest], metres
+            sites = self.street_times.sites[layer["site"]]
+            layer["row"], layer["column"] = sites["outward"], sites["column"]
             layer["access_time"] = np.ceil(metres / self._mean_speeds[vehicle] * UNITS_PER_SECOND)
         return places
 

@@ -97,6 +97,8 @@ PLACE = record(
     site=np.int32,
     access_time=np.int32,
     access_metres=np.float32,
+    column=np.int32,  # that site's, copied here to save a look-up
+    row=np.int64,
 )
 # A stop is twice an order's slot for its pick-up, and one more for its drop-off.
 COURIER = record(

@@ -3,13 +3,21 @@
 A `traveller` is a courier, or the rules, which stand for a typical one.
 """
 
+from typing import Any
+
 import numpy as np
 
 from couriergym.world.city import CityKind
-from couriergym.world.compiled import Record, inlined
+from couriergym.world.compiled import Record, compiled, inlined
 from couriergym.world.days.records import TRAFFIC_PERIODS
 from couriergym.world.days.state import Platform
-from couriergym.world.street_times.queries import street_metres, street_time
+from couriergym.world.street_times.queries import (
+    LENGTH_BITS,
+    NO_COLUMN,
+    StreetTimes,
+    street_metres,
+    street_time,
+)
 
 
 @inlined
@@ -19,7 +27,7 @@ def travel_time(
     """Leaving later never means arriving earlier."""
     time = _separation(platform, traveller.first_place, origin, target) / traveller.speed
     if platform.rules.has_traffic:
-        time = in_traffic(platform.rules, traveller.vehicle, time, departure)
+        time = in_traffic(platform.rules, np.int64(traveller.vehicle), time, float(departure))
     return int(np.ceil(time))
 
 
@@ -42,7 +50,7 @@ def least_time(platform: Platform, origin: int, target: int) -> int:
     return int(np.ceil(least))
 
 
-@inlined
+@compiled
 def travel_metres(platform: Platform, traveller: Record, origin: int, target: int) -> float:
     start = platform.places[traveller.first_place + np.uint32(origin)]
     end = platform.places[traveller.first_place + np.uint32(target)]
@@ -52,8 +60,8 @@ def travel_metres(platform: Platform, traveller: Record, origin: int, target: in
     return start.access_metres + along + end.access_metres
 
 
-@inlined
-def in_traffic(rules: Record, vehicle: int, time: float, departure: float) -> float:
+@compiled
+def in_traffic(rules: Record, vehicle: Any, time: float, departure: float) -> float:
     """A free-flow time, ridden at each period's speed for as long as the period lasts."""
     began = now = departure + rules.time_of_day
     period = int(now / rules.traffic_period)
@@ -92,5 +100,18 @@ def _separation(platform: Platform, first_place: int, origin: int, target: int) 
         return grid_metres(start.x - end.x, start.y - end.y)
     if _coincide(start, end):
         return 0.0
-    along = street_time(platform.streets, start.site, end.site)
+    if end.column == NO_COLUMN:
+        along = _time_by_labels(platform.streets, start, end)
+    else:
+        along = table_time(platform.streets, start.row, end.column)
     return float(start.access_time + along + end.access_time)
+
+
+@compiled
+def _time_by_labels(streets: StreetTimes, start: Record, end: Record) -> int:
+    return street_time(streets, start.site, end.site)
+
+
+@inlined
+def table_time(streets: StreetTimes, row: Any, column: Any) -> int:
+    return int(streets.costs[np.uint64(row) + np.uint64(column)] >> LENGTH_BITS)

@@ -59,7 +59,9 @@ def decode(
                 _leave(platform, plan, slot)
                 if action.refuse[row]:
                     instruct(plan, Instruction.REFUSE, slot, NONE)
-        elif (best := _best_column(action.scores[row], allowed[row], math.inf, NONE)) != NONE:
+            continue
+        best = _best_column(action.scores[row], allowed[row], math.inf, NONE)
+        if best != NONE:
             workspace.keys[row] = -action.scores[row, best]
     for column in range(len(is_taken)):
         is_taken[column] = False
