@@ -9,17 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
+from couriergym.envs.user_functions import read_only
 from couriergym.errors import check_choice
 from couriergym.world.actions import Action, CourierStatus
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Array
 from couriergym.world.stepwise.problem import Problem
-
-
-def read_only(array: Array) -> Array:
-    view = array.view()
-    view.setflags(write=False)
-    return view
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

@@ -6,17 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from couriergym.envs.buffers import Buffers
-from couriergym.envs.courier.custom_inputs import BatchState, Step, read_only
+from couriergym.envs.courier.custom_inputs import BatchState, Step
 from couriergym.envs.courier.fleet_observations import FLEET_COLUMNS
 from couriergym.envs.courier.simulator import CourierSimulator
 from couriergym.envs.simulator import Task
+from couriergym.envs.user_functions import UNBOUNDED, check_observation, read_only, store
 from couriergym.errors import InputError
-from couriergym.plugins import is_reference, load_reference
 from couriergym.world.compiled import Array, record
 from couriergym.world.stepwise.problem import Problem
 from couriergym.world.stepwise.state import COURIER, ORDER
-
-_UNBOUNDED = (-np.inf, np.inf)
 
 
 def _signed(kind: np.dtype[np.void]) -> np.dtype[np.void]:
@@ -30,13 +28,6 @@ _COURIER, _ORDER = _signed(COURIER), _signed(ORDER)
 class Functions(NamedTuple):
     observation: Callable[[BatchState], Any] | None = None
     reward: Callable[[Step], Any] | None = None
-
-
-def read_function(name: str, given: Any) -> Callable[[Any], Any] | None:
-    function = load_reference(given) if is_reference(given) else given
-    if given is not None and not callable(function):
-        raise InputError(f"{name} must be a function or its module:name, not {given!r}")
-    return function
 
 
 class CustomSimulator(CourierSimulator):
@@ -58,8 +49,8 @@ class CustomSimulator(CourierSimulator):
         self.reset(0)
         self.started = False
         names = self._call_observation_function()
-        self.own_columns = {name: _UNBOUNDED for name in names if name not in FLEET_COLUMNS}
-        self.columns = self.own_columns | dict.fromkeys(names, _UNBOUNDED)
+        self.own_columns = {name: UNBOUNDED for name in names if name not in FLEET_COLUMNS}
+        self.columns = self.own_columns | dict.fromkeys(names, UNBOUNDED)
         self._built_in = self.buffers.observations
         shape = (self.num_worlds, self.num_agents, len(self.columns))
         self.buffers = self.buffers._replace(observations=np.zeros(shape, np.float32))
@@ -124,7 +115,7 @@ class CustomSimulator(CourierSimulator):
         lapsed = tallies["lost"] - lost
         facts = buffers.actions, buffers.rewards, buffers.elapsed[:, None], lapsed[:, None]
         rewards = function(Step(before, self._state(read_only), *map(read_only, facts)))
-        _store("reward_function's result", rewards, buffers.rewards)
+        store("reward_function's result", rewards, buffers.rewards)
         buffers.rewards[stood_still] = 0
         if not np.isfinite(buffers.rewards).all():
             raise InputError("reward_function returned a reward that is not finite")
@@ -139,20 +130,14 @@ class CustomSimulator(CourierSimulator):
             odd = sorted(values.keys() ^ self.columns.keys())
             raise InputError(f"observation_function must always give the same columns: {odd}")
         for index, name in enumerate(self.columns):
-            _store(name, values[name], observations[..., index])
+            store(name, values[name], observations[..., index])
         if not np.isfinite(observations).all():
             name = list(self.columns)[np.isfinite(observations).all((0, 1)).argmin()]
             raise InputError(f"observation_function's column {name!r} is not finite")
 
     def _call_observation_function(self) -> Mapping[str, Any]:
         assert self._functions.observation is not None
-        values = self._functions.observation(self._state(read_only))
-        if not (isinstance(values, Mapping) and values and set(map(type, values)) == {str}):
-            raise InputError(
-                "observation_function must return a dict from column names to arrays, such as "
-                f'{{"x": state["x"]}}, not this {type(values).__name__}'
-            )
-        return values
+        return check_observation(self._functions.observation(self._state(read_only)))
 
     def _state(self, protect: Callable[[Array], Array]) -> BatchState:
         worlds = self.worlds
@@ -166,18 +151,3 @@ class CustomSimulator(CourierSimulator):
 def _kept(array: Array) -> Array:
     # Through bytes, because numpy copies records one field at a time.
     return np.ndarray(array.shape, array.dtype, array.tobytes())
-
-
-def _store(name: str, values: Any, target: Array) -> None:
-    values = np.asarray(values)
-    # One axis could mean worlds or couriers, and numpy would silently pick couriers.
-    if values.ndim != 1 and values.dtype.kind in "biuf":
-        try:
-            target[...] = values
-            return
-        except ValueError:
-            pass
-    raise InputError(
-        f"{name} must be numbers of shape [worlds, couriers], here {target.shape}, not "
-        f"{values.dtype} of shape {values.shape}"
-    )

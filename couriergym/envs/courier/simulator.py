@@ -39,15 +39,6 @@ class CourierSimulator(Simulator):
         self._bind()
 
     @property
-    def only_problem(self) -> Problem:
-        """For a policy that plans in one city."""
-        if len(self.problems) > 1:
-            raise InputError("it takes no variants: play it on one of them at a time")
-        return self.problems[0]
-
-    setting = only_problem  # OLD NAME
-
-    @property
     def worlds(self) -> Worlds:
         """Every world's state, with the first variant's city, demand and rules."""
         return self.variants[0]

@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from couriergym.envs.courier.custom_simulator import CustomSimulator, Functions, read_function
+from couriergym.envs.courier.custom_simulator import CustomSimulator, Functions
 from couriergym.envs.courier.function_trial import Trial, try_functions
 from couriergym.envs.courier.problems import (
     Layout,
@@ -25,6 +25,7 @@ from couriergym.envs.courier.settings import (
 from couriergym.envs.courier.simulator import CourierSimulator
 from couriergym.envs.settings import read_settings
 from couriergym.envs.simulator import Task
+from couriergym.envs.user_functions import read_function
 from couriergym.errors import InputError
 from couriergym.world.stepwise.problem import Problem
 
@@ -40,10 +41,6 @@ class CourierTask(Task):
     notes: tuple[str, ...] = ()
     seat = "courier"
     painter = "couriergym.envs.drawing.courier_painter:CourierPainter"
-
-    @property
-    def setting(self) -> Problem:  # OLD NAME
-        return self.problems[0]
 
     @property
     def num_couriers(self) -> int:

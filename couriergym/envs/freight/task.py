@@ -112,6 +112,3 @@ def make_offers_task(env_id: str, given: Mapping[str, Any]) -> OffersTask:
         early = (played.closed_at < 1).sum()
         task.notes += (f"{len(played):,} shipments are replayed, {early:,} of them closed early.",)
     return task
-
-
-offers = make_offers_task  # OLD NAME

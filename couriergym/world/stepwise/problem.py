@@ -95,7 +95,7 @@ class Problem:
             "hub": self.demand.hub,
             "match_offers": self.offer_rule == "min_total",
             "scripted": scripted,
-            "keeps_orders": False,
+            "unused": False,
             "skip_forced": self.autopilot or (self.num_couriers == 1 and not self.on_grid),
             "autopilot": self.autopilot,
             "can_reject": self.can_reject,

@@ -1,7 +1,7 @@
 """The arrays that hold a batch of worlds. Times are clock units; NONE marks a missing index."""
 
 import dataclasses
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -25,7 +25,7 @@ RULES = record(
     long_trip=np.float64,
     hub=np.int32,
     match_offers=np.bool_,  # offer_rule is "min_total"
-    keeps_orders=np.bool_,  # no slot is used twice, so the slots are the order log
+    unused=np.bool_,  # holds its place in the fingerprints that runs store
     scripted=np.bool_,  # orders come from the script, and none are drawn
     can_reject=np.bool_,
     can_roam=np.bool_,  # move while idle
@@ -116,21 +116,6 @@ class Worlds(NamedTuple):
 
 
 CHANGING = ("clocks", "tallies", "couriers", "orders", "rejected")
-
-
-class AnyWorld(Protocol):
-    """What the shared transitions need: a `World` has it, and so has a day's."""
-
-    @property
-    def network(self) -> Network: ...
-    @property
-    def rules(self) -> Record: ...
-    @property
-    def clock(self) -> Record: ...
-    @property
-    def tally(self) -> Record: ...
-    @property
-    def orders(self) -> Array: ...
 
 
 class World(NamedTuple):

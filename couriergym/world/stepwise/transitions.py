@@ -3,11 +3,11 @@
 from couriergym.world.actions import CourierStatus, OrderStatus
 from couriergym.world.city import NONE, travel_time
 from couriergym.world.compiled import Record, inlined
-from couriergym.world.stepwise.state import AnyWorld, World
+from couriergym.world.stepwise.state import World
 
 
 @inlined
-def place(world: AnyWorld, restaurant: int, customer: int, placed_at: int) -> None:
+def place(world: World, restaurant: int, customer: int, placed_at: int) -> None:
     clock, tally = world.clock, world.tally
     trip = travel_time(world.network, restaurant, customer)
     tally.placed += 1
@@ -28,7 +28,7 @@ def place(world: AnyWorld, restaurant: int, customer: int, placed_at: int) -> No
 
 
 @inlined
-def keep_open(world: AnyWorld, slot: int) -> None:
+def keep_open(world: World, slot: int) -> None:
     """Put an order at the end of the open list."""
     clock = world.clock
     world.orders[slot].next = NONE
@@ -56,7 +56,7 @@ def withdraw(world: World, courier: Record) -> None:
 
 
 @inlined
-def accept(world: AnyWorld, courier: Record) -> None:
+def accept(world: World, courier: Record) -> None:
     world.orders[courier.order].status = OrderStatus.ACCEPTED
     courier.status = CourierStatus.FETCHING
 
@@ -88,7 +88,7 @@ def travel(courier: Record, destination: int, arrival: int) -> None:
 
 
 @inlined
-def pick_up(world: AnyWorld, courier: Record) -> None:
+def pick_up(world: World, courier: Record) -> None:
     order = world.orders[courier.order]
     order.status = OrderStatus.ON_BOARD
     courier.status, courier.target = CourierStatus.CARRYING, order.customer
@@ -96,7 +96,7 @@ def pick_up(world: AnyWorld, courier: Record) -> None:
 
 
 @inlined
-def drop_off(world: AnyWorld, courier: Record) -> None:
+def drop_off(world: World, courier: Record) -> None:
     order, tally = world.orders[courier.order], world.tally
     tally.delivered += 1
     tally.delivered_by_trip[_trip_band(world.rules, order.trip)] += 1
@@ -106,7 +106,7 @@ def drop_off(world: AnyWorld, courier: Record) -> None:
 
 
 @inlined
-def lapse(world: AnyWorld, slot: int) -> None:
+def lapse(world: World, slot: int) -> None:
     world.tally.lost += 1
     _release(world, slot)
 
@@ -117,11 +117,10 @@ def make_idle(rules: Record, courier: Record) -> None:
 
 
 @inlined
-def _release(world: AnyWorld, slot: int) -> None:
+def _release(world: World, slot: int) -> None:
     order = world.orders[slot]
     order.status = OrderStatus.GONE
-    if not world.rules.keeps_orders:
-        order.next, world.clock.first_unused = world.clock.first_unused, slot
+    order.next, world.clock.first_unused = world.clock.first_unused, slot
 
 
 @inlined
