@@ -109,13 +109,22 @@ def _cost(times: StreetTimes, origin_site: int, target_site: int) -> int:
     origin, target = times.sites[origin_site], times.sites[target_site]
     if target.column != NO_COLUMN:
         return int(times.costs[origin.outward + target.column])
-    out, last_out = origin.outward, origin.outward + origin.num_outward
-    back, last_back = target.inward, target.inward + target.num_inward
+    # Merging from both ends at once lets the processor overlap two chains of loads.
+    out, last_out = origin.outward, origin.outward + origin.num_outward - 1
+    back, last_back = target.inward, target.inward + target.num_inward - 1
     least = FAR
-    while out < last_out and back < last_back:
-        here, there = times.hubs[np.uint64(out)], times.hubs[np.uint64(back)]
-        cost = times.costs[np.uint64(out)] + times.costs[np.uint64(back)]
-        least = min(least, cost if here == there else FAR)
-        out += here <= there
-        back += there <= here
+    while out <= last_out and back <= last_back:
+        order, cost = _compare(times, out, back)
+        last_order, last_cost = _compare(times, last_out, last_back)
+        least = min(least, cost, last_cost)
+        out, back = out + (order <= 0), back + (order >= 0)
+        last_out, last_back = last_out - (last_order >= 0), last_back - (last_order <= 0)
     return least
+
+
+@inlined
+def _compare(times: StreetTimes, out: int, back: int) -> tuple[int, int]:
+    """The difference of two entries' hubs, and the cost through them if they are the same."""
+    here, there = np.uint64(out), np.uint64(back)
+    order, cost = times.hubs[here] - times.hubs[there], times.costs[here] + times.costs[there]
+    return order, cost if order == 0 else FAR
