@@ -330,3 +330,28 @@ def test_the_benchmark_takes_a_policy_without_a_change_to_its_own_jobs():
         (task, "mine:policy") for task in ("grid-5", "grid-10", "road")
     ]
     assert {job.evaluation_seed for job in added} == {7_000_000}
+
+
+def test_a_users_dispatcher_scores_alike_in_replay_compare_and_sweep(ran):
+    Path("sweep_policies.py").write_text("""
+import couriergym
+class Cheapest(couriergym.Dispatcher):
+    def plan(self, snapshot):
+        costs, orders = snapshot.insertion_costs(), snapshot.orders
+        for row in orders["waiting"].nonzero()[0]:
+            if costs[row].size and costs[row].min() < float("inf"):
+                return {orders["id"][row]: snapshot.couriers["id"][costs[row].argmin()]}
+""")
+    name, settings = "sweep_policies:Cheapest", {"num_orders": 20}
+    experiment = {"env": "Dispatch-v0", "settings": settings, "policies": [name]}
+    (swept,) = couriergym.sweep({"episodes": 2, "experiment": [experiment]}, "out")
+    instance = sys.modules["sweep_policies"].Cheapest()
+    compared = couriergym.compare(
+        [name, instance], "Dispatch-v0", settings, episodes=2, seed=1_000_000, out="compared"
+    )
+    replayed = couriergym.replay(instance, "town", settings, days=2, seed=1_000_000, out="days")
+    score = "penalised_click_to_door"
+    minutes = [swept[score], *(row[score] for row in compared.summary)]
+    assert minutes == pytest.approx([replayed.mean(score)] * 3) and swept["deliveries"] > 10
+    with pytest.raises(InputError, match="must define plan"):
+        couriergym.replay(couriergym.Dispatcher, "town")

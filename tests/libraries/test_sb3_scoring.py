@@ -10,6 +10,7 @@ from gymnasium import wrappers
 pytest.importorskip("sb3_contrib")
 
 from sb3_contrib import MaskablePPO
+from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
 import couriergym
@@ -123,3 +124,16 @@ def test_a_model_is_not_scored_on_its_seeds_or_days(tmp_path):
     model = reloaded(trained(NativeVecEnv("Dispatch-v0", scenario=day)), tmp_path)
     with pytest.raises(InputError, match="has learned from the day"):
         couriergym.replay(model, day)
+
+
+def test_a_model_of_sets_scores_as_in_its_own_environment():
+    settings = {"num_orders": 10, "max_orders": 4, "max_couriers": 5, "tick_seconds": 600}
+    env = gymnasium.make("couriergym/Assignment-v0", action_form="scores", **settings)
+    model = PPO("MultiInputPolicy", env, seed=0)
+    (row,) = couriergym.compare([model], "Assignment-v0", settings, episodes=1, seed=5).summary
+    (seen, _), ended = env.reset(seed=5), False
+    while not ended:
+        seen, _, ended, _, _ = env.step(model.predict(seen, deterministic=True)[0])
+    assert row["mean_return"] == env.unwrapped.scores()["return"] and row["deliveries"] > 0
+    with pytest.raises(InputError, match="the model takes"):
+        couriergym.compare([model], "Assignment-v0", settings | {"max_orders": 6})
