@@ -27,7 +27,6 @@ from couriergym.experiments.reports.terminal import (
     summary_footer,
 )
 from couriergym.world.day import Day, Outcome
-from couriergym.world.day_summary import summarise
 
 _LABELS = {"floor_click_to_door": "floor of penalised click to door"}
 
@@ -135,10 +134,8 @@ def play_days(
     for simulator in play_batches(policy, task, count, seed, label, keep_first):
         assert isinstance(simulator, DispatchSimulator)
         for index, reward in enumerate(simulator.scores()["return"].tolist()):
-            day, outcome, trips = simulator.outcome(index)
-            uncertain = bool(simulator.days.rules["uncertain"][index])
-            summary = {"day": day.name} | summarise(day, outcome, trips, uncertain)
-            yield ReplayedDay(day, outcome, summary, reward)
+            day, outcome, summary = simulator.summarised(index)
+            yield ReplayedDay(day, outcome, {"day": day.name} | summary, reward)
 
 
 def _write(result: ReplayResult, out: Path) -> None:
