@@ -160,7 +160,7 @@ def test_changing_later_orders_never_changes_an_earlier_decision(dispatcher, cut
     scenario = make_task("Dispatch-v0", num_orders=150, num_couriers=24).scenario
     day = scenario.day(0, 0).day
     kept = int(np.searchsorted(day.orders.placed_at, cut))
-    other = scenario.town.continued(day, kept, cut, [1])
+    other = scenario.continued(scenario.day(0, 0), kept, cut, 1).day
     shorter = Orders(**{name: values[: kept + 1] for name, values in vars(other.orders).items()})
     expected = decisions_before(dispatcher, day, cut)
     assert len(expected[1]) > 10

@@ -1,16 +1,16 @@
 """A scenario gives an environment its days: recorded ones in turn, or a new one for each seed."""
 
+import dataclasses
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from couriergym.world.day import Day, Terms
+from couriergym.world.day import Day, Orders, Terms
 from couriergym.world.days.placing import PlacedDay, Plane
 from couriergym.world.days.reseeding import resampled
 from couriergym.world.days.state import Room
-from couriergym.world.days.synthetic.town import Town
 
 _LATER_TERMS = ("pay_per_km", "max_time_on_board")
 
@@ -21,6 +21,7 @@ class Scenario(ABC):
     units: set[float]  # of its days' clocks, in seconds
     notes: tuple[str, ...]
     num_days: int | None  # None if every seed draws a new one
+    originals: Sequence[Day] = ()  # its recorded days, before any what-if
 
     @abstractmethod
     def day(self, seed: int, episode: int) -> PlacedDay: ...
@@ -62,13 +63,13 @@ def _described(terms: Terms) -> str:
 class Recorded(Scenario):
     """Seed s plays day s, counting round, and later episodes go on from there."""
 
-    def __init__(self, days: Sequence[Day], ground: Plane, notes: Sequence[str] = ()) -> None:
-        self.num_days, self.ground = len(days), ground
+    def __init__(self, days: Sequence[Day], ground: Plane, originals: Sequence[Day]) -> None:
+        self.num_days, self.ground, self.originals = len(days), ground, originals
         self._days = [ground.place(day) for day in days]
         self.units = {placed.unit for placed in self._days}
         sizes = [(len(day.orders), len(day.couriers), len(day.restaurants)) for day in days]
         self.room = Room(*np.max(sizes, axis=0).tolist())
-        self.notes = tuple(dict.fromkeys([*(note for day in days for note in day.notes), *notes]))
+        self.notes = tuple(dict.fromkeys(note for day in days for note in day.notes))
 
     def day(self, seed: int, episode: int) -> PlacedDay:
         return self._days[(seed + episode) % len(self._days)]
@@ -80,21 +81,23 @@ class Recorded(Scenario):
 class Synthetic(Scenario):
     num_days = None
 
-    def __init__(self, town: Town, ground: Plane, equip: Callable[[Day], Day]) -> None:
-        """`equip` gives a day's couriers their vehicles."""
-        self.town, self.ground, self._equip = town, ground, equip
-        self.units = {ground.unit(town.terms)}
-        orders, couriers = town.num_orders, town.num_couriers
-        self.room = Room(2 * orders, couriers, len(town.restaurants))  # see `Town.continued`
-        self.notes = (
-            f"The {town.name} scenario is synthetic: {orders:,} orders, {couriers:,} shifts.",
-        )
+    def __init__(self, draw: Callable[[list[int]], Day], ground: Plane, largest: Room) -> None:
+        self._draw, self.ground, self.notes = draw, ground, ()
+        self.units = {ground.unit(draw([0, 0]).terms)}
+        self.room = largest._replace(orders=2 * largest.orders)  # a day may go on as another
 
     def day(self, seed: int, episode: int) -> PlacedDay:
-        return self.ground.place(self._equip(self.town.day([seed, episode])))
+        return self.ground.place(self._draw([seed, episode]))
 
     def continued(self, placed: PlacedDay, kept: int, now: float, seed: int) -> PlacedDay:
-        return self.ground.place(self.town.continued(placed.day, kept, now, [seed, 0]))
+        other = self._draw([seed, 0]).orders
+        later = np.flatnonzero(other.placed_at > now)[: self.room.orders - kept]
+        columns = {
+            name: np.concatenate([values[:kept], vars(other)[name][later]])
+            for name, values in vars(placed.day.orders).items()
+        }
+        columns["ids"][kept:] = [f"drawn-{seed}-{kept + number}" for number in range(len(later))]
+        return self.ground.place(dataclasses.replace(placed.day, orders=Orders(**columns)))
 
 
 class Wrapper(Scenario):
@@ -103,6 +106,7 @@ class Wrapper(Scenario):
     def __init__(self, inner: Scenario) -> None:
         self.inner, self.ground, self.room = inner, inner.ground, inner.room
         self.units, self.notes, self.num_days = inner.units, inner.notes, inner.num_days
+        self.originals = inner.originals
 
     def continued(self, placed: PlacedDay, kept: int, now: float, seed: int) -> PlacedDay:
         return self.inner.continued(placed, kept, now, seed)
@@ -114,6 +118,7 @@ class Selection(Wrapper):
     def __init__(self, inner: Scenario, numbers: Sequence[int]) -> None:
         super().__init__(inner)
         self._days, self.num_days = [inner.day(number, 0) for number in numbers], len(numbers)
+        self.originals = [inner.originals[number] for number in numbers]
 
     def day(self, seed: int, episode: int) -> PlacedDay:
         return self._days[(seed + episode) % len(self._days)]

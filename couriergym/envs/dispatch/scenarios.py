@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,27 +13,35 @@ from couriergym.data.days import READING_OPTIONS, open_days
 from couriergym.data.days.folders import day_paths
 from couriergym.data.street_maps import open_streets
 from couriergym.envs.dispatch.scenario import Recorded, Scenario, Synthetic
+from couriergym.envs.dispatch.scenario_notes import (
+    actual_times,
+    check_access,
+    ground_notes,
+    pay_notes,
+)
 from couriergym.envs.dispatch.settings import DaySettings
 from couriergym.errors import InputError
 from couriergym.world.day import MINUTE, Day, Terms
 from couriergym.world.days.placing import (
     Grid,
-    PlacedDay,
     Plane,
     Streets,
     Vehicles,
     points_of,
     vehicles_in_use,
 )
+from couriergym.world.days.state import Room
 from couriergym.world.days.synthetic.town import Town
 from couriergym.world.days.vehicles import UNNAMED, vehicle_table, with_fleet_mix
 from couriergym.world.grid import GridCity, default_map
+from couriergym.world.what_ifs import own_seed
 
 BUILT_IN = ("town", "grid", "streets")
 DRAWING = ("num_orders", "num_couriers", "addresses")
-MAX_METRES_FROM_JUNCTION = 2000
 _DEFAULT_ORDERS, _ORDERS_PER_COURIER, _DEFAULT_SIDE_METRES = 600, 7, 7000
 _BICYCLE_KMH = 20
+
+Draw = Callable[[list[int]], Day]  # from a seed and an episode
 
 
 def open_scenario(settings: DaySettings) -> Scenario:
@@ -47,19 +56,33 @@ def open_scenario(settings: DaySettings) -> Scenario:
 
 
 def recorded_scenario(days: list[Day], settings: DaySettings) -> Scenario:
-    days = [_equipped(settings, day) for day in days]
-    vehicles = _vehicles(settings, {name for day in days for name in set(day.couriers.vehicle)})
+    what_ifs, equipped = settings.what_ifs, [_equipped(settings, day) for day in days]
+    changed = [what_ifs.apply(day, [own_seed(day)]) for day in equipped]
+    if not (played := [day for day in changed if day]):
+        raise _no_orders_left(settings)
+    vehicles = _vehicles(settings, {name for day in equipped for name in set(day.couriers.vehicle)})
+    originals = [day for day, kept in zip(days, changed, strict=True) if kept]
+    scenario = Recorded(played, _ground_under(played, vehicles), originals)
+    scenario.notes += ground_notes(scenario.ground)
+    if played[0].streets is not None:
+        scenario.notes += (check_access([scenario.day(n, 0) for n in range(len(played))]),)
+    scenario.notes += (*what_ifs.notes(days, changed), *pay_notes(played), *actual_times(days))
+    return scenario
+
+
+def _ground_under(days: list[Day], vehicles: Vehicles) -> Plane:
     if (streets := days[0].streets) is None and not any(day.streets for day in days):
-        return Recorded(days, Plane(vehicles), _describe(vehicles))
+        return Plane(vehicles)
     for day in days:
         if not (day.streets and streets and np.array_equal(day.streets.xy, streets.xy)):
             raise InputError("the days of one scenario must share one street map")
     assert streets is not None
     require_true_positions(streets)
-    ground = Streets(vehicles, streets, np.concatenate([points_of(day) for day in days]))
-    scenario = Recorded(days, ground, (*_describe(vehicles), *_map_notes(ground)))
-    scenario.notes += (_check_access([scenario.day(n, 0) for n in range(len(days))]),)
-    return scenario
+    return Streets(vehicles, streets, np.concatenate([points_of(day) for day in days]))
+
+
+def _no_orders_left(settings: DaySettings) -> InputError:
+    return InputError(f"max_trip_km={settings.max_trip_km:g} leaves a day with no orders")
 
 
 def _open_days(settings: DaySettings) -> list[Day]:
@@ -106,9 +129,24 @@ def _synthetic(name: str, settings: DaySettings) -> Scenario:
         ground, xy, weights = Plane(vehicles), xy.round(), default_map(positions)
     spread_out = 0.5 * weights[0] + 0.5 * weights[1]  # some restaurants stand among the customers
     town = Town(name, xy, (spread_out, weights[1]), orders, couriers, terms, settings.addresses)
-    scenario = Synthetic(town, ground, functools.partial(_equipped, settings))
-    scenario.notes += _describe(vehicles) + _map_notes(ground)
+    about = f"The {name} scenario is synthetic: {orders:,} orders, {couriers:,} shifts."
+    return _drawn(town.day, ground, Room(orders, couriers, len(town.restaurants)), about, settings)
+
+
+def _drawn(draw: Draw, ground: Plane, largest: Room, about: str, settings: DaySettings) -> Scenario:
+    what_ifs = settings.what_ifs
+    room = Room(what_ifs.orders(largest[0]), what_ifs.shifts(largest[1]), largest[2])
+    changed = functools.partial(_draw_changed, draw, settings)
+    scenario, first = Synthetic(changed, ground, room), changed([0, 0])
+    changes = [f"On the day of seed 0, {note}" for note in what_ifs.notes([draw([0, 0])], [first])]
+    scenario.notes = (about, *ground_notes(ground), *changes, *pay_notes([first]))
     return scenario
+
+
+def _draw_changed(draw: Draw, settings: DaySettings, seed: list[int]) -> Day:
+    if (day := settings.what_ifs.apply(_equipped(settings, draw(seed)), seed)) is None:
+        raise _no_orders_left(settings)
+    return day
 
 
 def _equipped(settings: DaySettings, day: Day) -> Day:
@@ -133,39 +171,3 @@ def _vehicles(settings: DaySettings, names: set[str]) -> Vehicles:
     if settings.vehicles and not in_use.keys() & {str(name).lower() for name in settings.vehicles}:
         raise InputError("no shift rides one of these vehicles; give them out with fleet_mix")
     return {name: each and dataclasses.replace(each, **changes) for name, each in in_use.items()}
-
-
-def _describe(vehicles: Vehicles) -> tuple[str, ...]:
-    described = [
-        f"{name} {each.speed_kmh:g} km/h, {each.capacity} orders, {each.cost_per_km:g} a km"
-        for name, each in vehicles.items()
-        if each is not None
-    ]
-    lead = "Vehicles, where a shift gives no speed or capacity of its own: "
-    return (f"{lead}{'; '.join(described)}.",) if described else ()
-
-
-def _map_notes(ground: Plane) -> tuple[str, ...]:
-    maps = ground.maps if isinstance(ground, Streets) else []
-    return tuple(dict.fromkeys(note for streets in maps for note in streets.notes))
-
-
-def _check_access(days: list[PlacedDay]) -> str:
-    """Says how far points are from the streets, and refuses a map that does not cover them."""
-    distances = []
-    for placed in days:
-        day, metres = placed.day, placed.places["access_metres"].max(axis=0)
-        if metres.max() > MAX_METRES_FROM_JUNCTION:
-            tables = {"restaurant": day.restaurants, "courier": day.couriers, "order": day.orders}
-            names = [f"{kind} {name!r}" for kind, table in tables.items() for name in table.ids]  # type: ignore[attr-defined]
-            assert day.streets is not None
-            raise InputError(
-                f"{day.name}: {names[metres.argmax()]} is {metres.max():,.0f} m from the nearest "
-                f"junction of {day.streets.name}; the map must cover the day"
-            )
-        distances.append(metres)
-    median, most = np.percentile(np.concatenate(distances), [50, 100])
-    return (
-        f"Places are a median of {median:,.0f} m from their nearest junction, and at most "
-        f"{most:,.0f} m. Couriers ride that way in a straight line, at the map's mean speed."
-    )

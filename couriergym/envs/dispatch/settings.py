@@ -8,6 +8,7 @@ from couriergym.envs.user_functions import read_function
 from couriergym.errors import InputError, check_choice, check_mapping, check_number
 from couriergym.world.day import MAX_ORDERS, MAX_SHIFTS, Terms
 from couriergym.world.days.synthetic.address_text import LANGUAGES
+from couriergym.world.what_ifs import WhatIfs
 
 REWARDS = ("wait", "delay")
 ACTION_FORMS = ("plan", "scores")
@@ -35,6 +36,10 @@ class DaySettings:
     no_show_rate: float = 0.0
     cancel_rate: float = 0.0
     traffic: Any = None
+    # `WhatIfs`, which checks them:
+    fleet_scale: float = 1.0
+    demand_scale: float = 1.0
+    max_trip_km: float | None = None
     # The ground and the fleet:
     city: Any = None
     max_speed_kmh: float | None = None
@@ -84,6 +89,10 @@ class DaySettings:
     def terms(self) -> dict[str, Any]:
         """Those that replace the day's own."""
         return {name: value for name in TERMS if (value := getattr(self, name)) is not None}
+
+    @property
+    def what_ifs(self) -> WhatIfs:
+        return WhatIfs(self.fleet_scale, self.demand_scale, self.max_trip_km)
 
     def refuse(self, names: tuple[str, ...], kind: str) -> None:
         for name in names:

@@ -78,7 +78,7 @@ class DispatchTask(Task):
 
     @property
     def recorded_days(self) -> Sequence[Day]:
-        return [self.scenario.day(number, 0).day for number in range(self.scenario.num_days or 0)]
+        return self.scenario.originals
 
     def only_days(self, numbers: Sequence[int]) -> Self:
         return dataclasses.replace(self, scenario=self.scenario.only_days(numbers))

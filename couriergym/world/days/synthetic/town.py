@@ -1,7 +1,5 @@
 """Synthetic days with a lunch and a dinner peak, in a town that stays the same."""
 
-import dataclasses
-
 import numpy as np
 
 from couriergym.world.compiled import Array
@@ -73,17 +71,6 @@ class Town:
             ids, chosen, customers, placed_at, placed_at + preparation, promised_at, tips, **doors
         )
         return Day(self.name, self.terms, self.restaurants, orders, self._shifts(generator))
-
-    def continued(self, day: Day, kept: int, now: float, seed: list[int]) -> Day:
-        """`day` with its first `kept` orders, and then another day's from `now` on."""
-        other = self.day(seed).orders
-        later = np.flatnonzero(other.placed_at > now)[: 2 * self.num_orders - kept]
-        columns = {
-            name: np.concatenate([values[:kept], vars(other)[name][later]])
-            for name, values in vars(day.orders).items()
-        }
-        columns["ids"] = _ids("o", kept + len(later))
-        return dataclasses.replace(day, orders=Orders(**columns))
 
     def _draw_homes(self, generator: np.random.Generator, count: int) -> Array:
         # `choice` would check and sum the weights each time, which takes longer than a small day.
