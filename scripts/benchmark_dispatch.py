@@ -70,7 +70,7 @@ def replays(instances: Path) -> dict[str, Trial]:
 
 def drawn_day(settings: dict[str, Any]) -> Day:
     scenario = couriergym.make_task("Dispatch-v0", **settings).scenario
-    return dataclasses.replace(scenario.day(0, 0).day, streets=scenario.streets)
+    return dataclasses.replace(scenario.day(0, 0).day, streets=scenario.ground.streets)
 
 
 def replayed(dispatcher: str, days: list[Day]) -> Trial:

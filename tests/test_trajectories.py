@@ -28,7 +28,7 @@ def test_rows_replay_in_the_environment(env_id):
 @pytest.mark.parametrize("team_reward", [False, True])
 def test_a_fleet_has_a_trajectory_for_each_courier_across_batches(team_reward):
     settings = {"num_couriers": 700, "order_rate": 50, "horizon": 4, "team_reward": team_reward}
-    rows = export("rule", "GridFleet-v0", settings, episodes=5)
+    rows = export("rule", "GridFleet-v0", settings, episodes=5, seed=0)
     np.testing.assert_array_equal(rows["episode"], np.arange(5).repeat(700 * 4))
     np.testing.assert_array_equal(rows["agent"], np.tile(np.arange(700).repeat(4), 5))
     going_on = np.flatnonzero(~rows["truncated"])

@@ -14,7 +14,7 @@ import numba
 NUMBERS_PER_CORE = 1 << 16
 
 
-def share_out(num_worlds: int, numbers_per_world: int) -> list[slice]:
+def split_worlds(num_worlds: int, numbers_per_world: int) -> list[slice]:
     """The worlds that each core takes."""
     cores = vars(numba.config)["NUMBA_NUM_THREADS"]
     count = max(1, min(cores, num_worlds, num_worlds * numbers_per_world // NUMBERS_PER_CORE))
@@ -22,7 +22,7 @@ def share_out(num_worlds: int, numbers_per_world: int) -> list[slice]:
     return [slice(*pair) for pair in itertools.pairwise(edges)]
 
 
-def side_by_side(calls: Sequence[Callable[[], Any]]) -> list[Any]:
+def in_parallel(calls: Sequence[Callable[[], Any]]) -> list[Any]:
     """What each call returns. They must release the interpreter's lock, as kernels do."""
     others = [_begin(number, call) for number, call in enumerate(calls[1:])]
     try:

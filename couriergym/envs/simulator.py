@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from couriergym.envs.buffers import Buffers, Columns, SavedState
-from couriergym.envs.cores import share_out, side_by_side
+from couriergym.envs.cores import in_parallel, split_worlds
 from couriergym.errors import InputError, check_mapping, check_number
 from couriergym.world.compiled import Array, bind, kernel
 from couriergym.world.day import Day
@@ -186,7 +186,7 @@ class Simulator(ABC):
                 copy[worlds] = array[worlds]  # another core would take as long as half the step
             return finished
 
-        return sum(side_by_side([functools.partial(run, *share) for share in self._shares])), copies
+        return sum(in_parallel([functools.partial(run, *share) for share in self._shares])), copies
 
     def _take(self, actions: Any) -> None:
         self.require_started()
@@ -206,9 +206,6 @@ class Simulator(ABC):
         slots[:] = given
         if not self._actions_exist():
             raise self.bad_action(given[(given < 0) | (given >= self.num_actions)][0].item())
-
-    def luck(self) -> Array:
-        return np.zeros(self.num_worlds)
 
     def control_variate(self) -> Array:
         """Each world's good fortune so far: a sum whose steps average 0 under any policy."""
@@ -262,10 +259,10 @@ class Simulator(ABC):
         unsigned = self.buffers.actions.reshape(-1).view(np.uint64)  # makes a negative one huge
         self._actions_exist = bind(_all_below, unsigned, np.uint64(self.num_actions))
         work = self.num_agents * len(self.columns) * self.work_per_number
-        shares = share_out(self.num_worlds, work)
+        shares = split_worlds(self.num_worlds, work)
         steppers = [self._stepper(worlds) for worlds in shares]
         self._shares = list(zip(shares, steppers, strict=True))
-        self.advance = steppers[0] if len(steppers) == 1 else lambda: sum(side_by_side(steppers))
+        self.advance = steppers[0] if len(steppers) == 1 else lambda: sum(in_parallel(steppers))
 
     @abstractmethod
     def restart(self, which: Array) -> None:

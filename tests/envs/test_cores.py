@@ -78,16 +78,16 @@ def test_a_forked_child_gets_threads_of_its_own(make):
 
 def test_a_thread_that_outlives_the_main_one_can_go_on_stepping():
     program = (
-        "import threading; from couriergym.envs.cores import side_by_side\n"
-        "def late(): threading.main_thread().join(); print(side_by_side([int, float]))\n"
-        "side_by_side([int, int]); threading.Thread(target=late).start()"
+        "import threading; from couriergym.envs.cores import in_parallel\n"
+        "def late(): threading.main_thread().join(); print(in_parallel([int, float]))\n"
+        "in_parallel([int, int]); threading.Thread(target=late).start()"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[0, 0.0]\n"
 
 
 def test_small_batches_stay_on_one_core(monkeypatch):
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 4)
-    assert cores.share_out(8191, 16) == [slice(0, 8191)]
-    assert cores.share_out(8192, 16) == [slice(0, 4096), slice(4096, 8192)]
-    assert cores.share_out(1, 10**6) == [slice(0, 1)]
-    assert len(cores.share_out(10**6, 16)) == 4
+    assert cores.split_worlds(8191, 16) == [slice(0, 8191)]
+    assert cores.split_worlds(8192, 16) == [slice(0, 4096), slice(4096, 8192)]
+    assert cores.split_worlds(1, 10**6) == [slice(0, 1)]
+    assert len(cores.split_worlds(10**6, 16)) == 4

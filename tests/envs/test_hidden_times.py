@@ -36,7 +36,7 @@ def test_the_courier_leaves_by_the_plan_and_is_served_by_the_truth():
     # It sets off when the kitchen calls, at 15 minutes.
     assert (late.arrived_at[0], late.delivered_at[0]) == (20 * 60, (22 + 2 + 10 + 5) * 60)
     told = plans["hand_over_forecast"].seen._fields
-    assert told == ("restaurant_id", "address", "xy", "placed_at", "origin")
+    assert told == ("restaurant_id", "address", "xy", "placed_at", "origin", "restaurant_xy")
 
 
 def test_an_average_knows_nothing_that_was_not_over():

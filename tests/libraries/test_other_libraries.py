@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 import torch
 
+import couriergym
+
 
 @pytest.mark.parametrize("name", ["rllib_single", "rllib_fleet"])
 def test_rllib_improves_with_a_remote_worker(examples, name):
@@ -52,3 +54,10 @@ def test_a_learner_improves_through_gymnasiums_wrappers(run_example, name):
             np.testing.assert_allclose(info["episode"]["r"], env.unwrapped.scores()["return"])
             seen, _ = env.reset()
     assert np.mean(returns[-3:]) > 0.5 * returns[0] > returns[0]
+
+
+def test_a_pyvrp_dispatcher_delivers_a_day(run_example):
+    pytest.importorskip("pyvrp")
+    dispatcher = run_example("pyvrp_dispatcher")["Routed"]
+    played = couriergym.replay(dispatcher, "town", {"num_orders": 150, "num_couriers": 30})
+    assert played.mean("share_undelivered") < 0.1 and played.mean("mean_click_to_door") < 45

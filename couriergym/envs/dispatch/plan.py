@@ -56,6 +56,14 @@ class Plan:
                 wanted = "a dict" if is_mapping else "a list of orders"
                 raise InputError(f"a Plan's {name} must be {wanted}, not {value!r:.80}")
 
+    def is_feasible(self, snapshot: Snapshot) -> bool:
+        """Whether the validator would pass it, as the plan for that snapshot."""
+        try:
+            plan_arrays(snapshot, self)
+        except InfeasiblePlan:
+            return False
+        return True
+
 
 def plan_arrays(snapshot: Snapshot, given: Any) -> PlanBatch:
     """What a dispatcher returned, as a feasible plan for the snapshot's own platform."""

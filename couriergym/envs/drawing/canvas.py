@@ -109,7 +109,7 @@ def _heat(ground: Ground, spots: Spots) -> Array:
         from scipy.ndimage import gaussian_filter
 
         heat = gaussian_filter(heat, _HEAT_BLUR * across / _HEAT_ZONES)
-    return heat / heat.max()
+    return heat / (heat.max() or 1)
 
 
 def _draw_streets(canvas: Canvas, streets: StreetMap) -> None:

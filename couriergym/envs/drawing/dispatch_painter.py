@@ -8,10 +8,12 @@ from couriergym.envs.drawing.ways import rest_of
 from couriergym.world.actions import CourierStatus
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Array
-from couriergym.world.day import DAY, HOUR, MINUTE, Day, seconds_past_midnight
+from couriergym.world.day import DAY, HOUR, MINUTE, Day, Restaurants, seconds_past_midnight
 from couriergym.world.days.placing import Grid, PlacedDay, Streets
 from couriergym.world.days.records import Stage
 from couriergym.world.street_times.paths import street_paths
+
+_MARGIN_METRES = 1200
 
 
 class DispatchPainter(Painter):
@@ -20,29 +22,25 @@ class DispatchPainter(Painter):
     def __init__(self, simulator: DaySimulator) -> None:
         super().__init__(simulator)
         self.ticks_per_frame = 2 * MINUTE / simulator.conditions.tick_seconds
-        self._ground: Ground | None = None
+        self._grounds: dict[int, tuple[Restaurants, Ground]] = {}
 
     def now(self, world: int) -> float:
         platforms = self.simulator.platforms
         return (platforms.clocks["now"][world] / platforms.rules["tick"][world]).item()
 
     def ground(self, world: int) -> Ground:
-        """The same for every episode, and with no orders in it, so that it shows no future."""
-        if self._ground is None:
-            scenario = self.simulator.scenario
-            days = [scenario.day(number, 0) for number in range(scenario.num_days or 1)]
-            ground, restaurants = scenario.ground, days[0].xy[: days[0].first_start]
-            if scenario.num_days is not None:  # a log lists only restaurants that will get orders
-                restaurants = restaurants[:0]
-            extent = _without_strays(np.concatenate([placed.xy for placed in days]))
-            self._ground = Ground(
-                ground.map_xy if ground.cells and ground.map_xy is not None else extent,
-                Spots(restaurants, np.ones(len(restaurants))),
-                Spots(np.zeros((0, 2)), np.zeros(0)),
-                ground.streets,
-                ground.cells,
+        """It rests on the restaurants alone, so that it shows nothing of the orders to come."""
+        placed = self.simulator.placed[world]
+        restaurants, ground = placed.day.restaurants, placed.ground
+        if world not in self._grounds or self._grounds[world][0] is not restaurants:
+            xy = placed.xy[: placed.first_start]
+            extent = ground.map_xy if isinstance(ground, Grid) else None
+            spots = Spots(xy, np.ones(len(xy))), Spots(xy[:0], np.zeros(0))
+            drawn = Ground(
+                _around(xy) if extent is None else extent, *spots, ground.streets, ground.cells
             )
-        return self._ground
+            self._grounds[world] = restaurants, drawn
+        return self._grounds[world][1]
 
     def scene(self, world: int, at: float) -> Scene:
         platforms, placed = self.simulator.platforms, self.simulator.placed[world]
@@ -111,11 +109,10 @@ def _ways(placed: PlacedDay, vehicles: Array, origins: Array, targets: Array) ->
     return ways
 
 
-def _without_strays(points: Array) -> Array:
-    """One far-off address must not shrink the town to a speck."""
-    low, high = np.quantile(points, [0.01, 0.99], axis=0)
-    margin = 0.2 * (high - low).max()
-    return points.clip(low - margin, high + margin)
+def _around(restaurants: Array) -> Array:
+    """With room for their customers. One far-off restaurant must not shrink the town to a speck."""
+    low, high = np.quantile(restaurants, [0.01, 0.99], axis=0)
+    return np.array([low - _MARGIN_METRES, high + _MARGIN_METRES])
 
 
 def _clock(day: Day, seconds: float) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from couriergym.errors import InputError
 from couriergym.world.city import CityKind
 from couriergym.world.compiled import Array
-from couriergym.world.day import MINUTE, Day, Terms
+from couriergym.world.day import HOUR, MINUTE, Day, Terms
 from couriergym.world.days.records import MAX_VEHICLES, PLACE
 from couriergym.world.days.vehicles import UNNAMED, Vehicle
 from couriergym.world.street_times.queries import NO_STREETS, UNITS_PER_SECOND
@@ -49,7 +49,7 @@ class Plane:
         own = day.couriers.speed_kmh
         usual = [np.nan if each is None else each.speed_kmh for each in self.vehicles.values()]
         kmh = np.where(np.isnan(own), np.take(usual, vehicles), own)
-        metres_per_unit = kmh / KMH_PER_METRE_PER_SECOND * unit
+        metres_per_unit = kmh * 1000 * unit / HOUR
         return np.where(np.isnan(kmh), terms.metres_per_minute * unit / MINUTE, metres_per_unit)
 
     def _places(self, xy: Array) -> Array:

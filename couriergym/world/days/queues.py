@@ -35,11 +35,15 @@ def refresh(platform: Platform, courier: Record) -> None:
 def _allow_for_traffic(platform: Platform, courier: Record, earliest: int, target: int) -> None:
     """Set off sooner if the ride is slower later on."""
     wanted = courier.sets_off_at + travel_time(platform, courier, courier.place, target, earliest)
-    while True:
-        ride = travel_time(platform, courier, courier.place, target, courier.sets_off_at)
-        if courier.sets_off_at + ride <= wanted:
-            return
-        courier.sets_off_at = max(earliest, wanted - ride)
+    in_time, tried = earliest, courier.sets_off_at
+    too_late = tried + 1
+    while too_late - in_time > 1:  # by bisection, after trying the latest
+        if tried + travel_time(platform, courier, courier.place, target, tried) <= wanted:
+            in_time = tried
+        else:
+            too_late = tried
+        tried = (in_time + too_late) // 2
+    courier.sets_off_at = in_time
 
 
 @compiled

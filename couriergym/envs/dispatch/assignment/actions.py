@@ -208,7 +208,8 @@ def encode(
         if rows.orders[row] != NONE:
             holder = holder_after(platform, plan, rows.orders[row])
             action.postpone[row] = holder == NONE
-            if holder != NONE and (column := find(rows.couriers, len(rows.couriers), holder)) >= 0:
+            column = find(rows.couriers, len(rows.couriers), holder)
+            if holder != NONE and column != NONE:
                 action.scores[row, column] = 1.0
     for number in range(plan.header.num_routes):
         route = plan.routes[number]
@@ -231,9 +232,10 @@ def encode(
             if column == NONE or target == NONE:
                 return np.int64(1 if column == NONE else 2)
             action.move[column] = target + 1
-        elif (row := find(rows.orders, len(rows.orders), given.subject)) == NONE:
-            return np.int64(0)
         else:
+            row = find(rows.orders, len(rows.orders), given.subject)
+            if row == NONE:
+                return np.int64(0)
             action.refuse[row] |= given.kind == Instruction.REFUSE
             action.offer[row] |= given.kind == Instruction.OFFER
     return np.int64(NONE)
