@@ -44,7 +44,7 @@ def export(
     if episodes is None:
         usual = _EPISODES if task.is_discrete else _EPISODES_OF_SETS
         episodes = min(usual, task.distinct_episodes or usual)
-    recorder = _Recorder(as_policy(policy), check_episodes(episodes, task))
+    recorder = _Recorder(as_policy(policy, task), check_episodes(episodes, task))
     evaluate(recorder, task, episodes, seed, "export")
     about = {"env": task.env_id, "settings": task.settings, "seed": seed, "notes": task.notes}
     arrays = recorder.rows() | {

@@ -1,13 +1,15 @@
 """What a dispatcher knows at one moment."""
 
+import copy
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from couriergym.errors import InputError, check_choice, check_number
+from couriergym.envs.dispatch.lazy_table import Table
+from couriergym.errors import InputError, check_number
 from couriergym.world.actions import CourierStatus
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Array, bind
@@ -22,37 +24,6 @@ PICK_UP, DROP_OFF = "pick_up", "drop_off"
 _STAGE_NAMES = np.array(["", *(stage.name.lower() for stage in Stage)], object)
 
 
-class Table(Mapping[str, Array]):
-    """Columns as read-only arrays, each worked out when it is first read."""
-
-    def __init__(self, makers: Mapping[str, Callable[[], Array]]) -> None:
-        self._makers, self._columns = makers, dict[str, Array]()
-
-    def __getitem__(self, name: str) -> Array:
-        if name not in self._columns:
-            column = self._makers[check_choice("column", name, self._makers)]()
-            column.flags.writeable = False
-            self._columns[name] = column
-        return self._columns[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._makers
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._makers)
-
-    def __len__(self) -> int:
-        return len(self._makers)
-
-    def to_pandas(self) -> Any:
-        import pandas as pd
-
-        return pd.DataFrame(dict(self))
-
-    def __repr__(self) -> str:
-        return repr(self.to_pandas())
-
-
 class Snapshot:
     """The orders that are open and the couriers at work, and nothing that is still to come.
 
@@ -61,16 +32,33 @@ class Snapshot:
     """
 
     def __init__(self, platforms: Platforms, placed: PlacedDay) -> None:
-        day, self.platforms = placed.day, platforms
+        day = placed.day
         self.terms: Terms = day.terms
         self.start, self.origin, self._midnight = day.start, day.origin, seconds_past_midnight(day)
-        self._minutes, self._vehicles = placed.unit / MINUTE, placed.ground.vehicles
+        self._minutes, self.vehicles = placed.unit / MINUTE, placed.ground.vehicles
+        self._show(platforms)
+        numbers, shifts = self._orders["number"], self._couriers["shift"]
+        self.order_ids, self.courier_ids = day.orders.ids[numbers], day.couriers.ids[shifts]
+        self.restaurant_ids = day.restaurants.ids[self._kitchens["row"]]
+        # For `save`, as the day gave them: the platform has them only in its own units.
+        self.unit, self.streets = placed.unit, placed.ground.streets
+        self.placed_at, self.speeds_kmh = (
+            day.orders.placed_at[numbers],
+            day.couriers.speed_kmh[shifts],
+        )
+
+    def _show(self, platforms: Platforms) -> None:
+        self.platforms = platforms
         self._orders, self._couriers = platforms.orders[0], platforms.couriers[0]
         self._kitchens = platforms.kitchens[0][platforms.kitchens[0]["is_known"]]
         self.slots = np.flatnonzero(self._orders["stage"] < Stage.DELIVERED.value)  # of each row
-        self.order_ids = day.orders.ids[self._orders["number"]]  # by slot
-        self.courier_ids = day.couriers.ids[self._couriers["shift"]]
-        self.restaurant_ids = day.restaurants.ids[self._kitchens["row"]]
+
+    def with_platform(self, platforms: Platforms) -> "Snapshot":
+        """Of a copy of its platform, on which plans have been tried."""
+        other = copy.copy(self)
+        vars(other).pop("_slot_of_order", None)
+        other._show(platforms)
+        return other
 
     @property
     def now(self) -> float:
@@ -120,7 +108,7 @@ class Snapshot:
                 "end_at": lambda: np.maximum(field("end_at"), now) * self._minutes,
                 "load": lambda: field("load"),
                 "capacity": lambda: field("capacity"),
-                "vehicle": lambda: np.array([*self._vehicles], object)[field("vehicle")],
+                "vehicle": lambda: np.array([*self.vehicles], object)[field("vehicle")],
                 "on_at": lambda: field("on_at") * self._minutes,
                 "off_at": lambda: field("off_at") * self._minutes,
             }

@@ -10,10 +10,13 @@ import numpy as np
 from couriergym.agents.autopilot import OnAutopilot
 from couriergym.agents.catalogue import AGENTS
 from couriergym.baselines.catalogue import BASELINES, make_baseline
+from couriergym.envs.dispatch.adapters import DISPATCHER_ENVS, as_dispatcher
+from couriergym.envs.dispatch.dispatcher import Dispatcher
+from couriergym.envs.dispatch.task import DispatchTask
 from couriergym.envs.function_policy import FunctionPolicy
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator, Task
-from couriergym.errors import InputError
+from couriergym.errors import InputError, check_mapping
 from couriergym.experiments.evaluation.provenance import Provenance
 from couriergym.experiments.reports.flat_settings import shareable_names
 from couriergym.experiments.runs import Run
@@ -33,8 +36,16 @@ def as_run(policy: Any) -> Run | None:
     return None
 
 
-def as_policy(policy: Any) -> Policy:
-    """A baseline's name, a run, `module:name`, a function, a model with `predict`, or a policy."""
+def as_policy(policy: Any, task: Task | None = None) -> Policy:
+    """A baseline's name, a run, `module:name`, a function, a model with `predict`, or a policy.
+
+    One that was trained in the dispatcher's seat of another environment is fitted to `task`.
+    """
+    if isinstance(task, DispatchTask) and task.env_id in DISPATCHER_ENVS:
+        if _training(policy).get("env") in [
+            each for each in DISPATCHER_ENVS if each != task.env_id
+        ]:
+            return load_dispatcher(policy, task)
     if run := as_run(policy):
         return run.policy()
     if isinstance(policy, str) and policy in BASELINES:
@@ -64,6 +75,25 @@ def as_policy(policy: Any) -> Policy:
         f"'{policy}' is not a policy: give a baseline ({', '.join(BASELINES)}), a run folder or "
         "your own module:name"
     )
+
+
+def load_dispatcher(policy: Any, task: DispatchTask) -> Dispatcher:
+    """Whatever `as_policy` takes, as a dispatcher for the days of `task`."""
+    training = _training(policy)
+    env_id = training.get("env") if training.get("env") in DISPATCHER_ENVS else None
+    settings = check_mapping("the settings of its training", training.get("settings"))
+    return as_dispatcher(as_policy(policy), task, env_id, settings)
+
+
+def _training(policy: Any) -> Mapping[str, Any]:
+    """The `env` and `settings` of a run or a model, if it has them."""
+    if run := as_run(policy):
+        return run.record
+    if _is_model(found := _loaded(policy)):
+        from couriergym.experiments.evaluation.sb3_models import training_label
+
+        return training_label(found)
+    return {}
 
 
 def provenance_of(policy: Any) -> Provenance:
@@ -122,7 +152,7 @@ def name_policies(policies: Sequence[Any] | Mapping[str, Any]) -> list[tuple[str
 
 def tried_policy(name: str, given: Any, task: Task) -> Policy:
     """Load a policy and try it on the task, so that a misfit is found before any long work."""
-    policy = as_policy(given)
+    policy = as_policy(given, task)
     try:
         policy.start(task.simulator(), 0)
     except InputError as error:
@@ -132,8 +162,9 @@ def tried_policy(name: str, given: Any, task: Task) -> Policy:
 
 def load_policy(policy: Any, env: Any, seed: int = 0) -> Callable[[], Any]:
     """A function that returns `policy`'s action for `env` as it stands, ready for `env.step`."""
-    view, player = env.unwrapped, as_policy(policy)
+    view = env.unwrapped
     simulator = view.simulator
+    player = as_policy(policy, simulator.task)
     player.start(simulator, seed)
     player.require_actions()
 

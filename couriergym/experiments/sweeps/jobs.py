@@ -105,7 +105,7 @@ def run_job(job: Job, task: Task, home: Path, checkpoint_every: float | None) ->
     run = None if job.seed is None else _trained(job, job.seed, task, home / RUN, checkpoint_every)
     test, provenance = _test_task(job, task), provenance_of(run or job.policy)
     count, episodes = _episodes(job, test, provenance)
-    scores = evaluate(as_policy(run or job.policy), test, count, episodes.seed)
+    scores = evaluate(as_policy(run or job.policy, test), test, count, episodes.seed)
     stored = {
         "format": FORMAT,
         "curve": run.curve() if run else [],
