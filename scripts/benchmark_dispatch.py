@@ -6,6 +6,7 @@ environments take the first candidate for every order, and their resets, which d
 
 import argparse
 import dataclasses
+import runpy
 import subprocess
 import sys
 import time
@@ -23,6 +24,7 @@ from couriergym.data.files import write_csv
 from couriergym.experiments.evaluation.evaluator import evaluate
 from couriergym.world.day import Day
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 DISPATCHERS = "nearest", "annealing", "matching", "matching-repositioning"
 SECONDS_PER_TRIAL = 0.5  # a quicker one is repeated for this long, and its best time kept
 DAY_OF_STEPS = 600  # one for each order of the default day
@@ -65,7 +67,13 @@ def replays(instances: Path) -> dict[str, Trial]:
     for dispatcher in DISPATCHERS:
         couriergym.replay(dispatcher, grubhub[:1])
         trials |= {f"{dispatcher}, {name}": replayed(dispatcher, inputs[name]) for name in inputs}
-    return trials
+    own = runpy.run_path(str(EXAMPLES / "scipy_dispatcher.py"))["LeastWait"]
+    couriergym.replay(own, grubhub[:1])
+    trials["scipy example, synthetic town, 3,000 orders"] = replayed(
+        own, [drawn_day({"num_orders": 3_000})]
+    )
+    largest = max(grubhub, key=lambda day: len(day.orders))
+    return trials | {"scipy example, the largest Grubhub day": replayed(own, [largest])}
 
 
 def drawn_day(settings: dict[str, Any]) -> Day:
@@ -73,7 +81,7 @@ def drawn_day(settings: dict[str, Any]) -> Day:
     return dataclasses.replace(scenario.day(0, 0).day, streets=scenario.ground.streets)
 
 
-def replayed(dispatcher: str, days: list[Day]) -> Trial:
+def replayed(dispatcher: Any, days: list[Day]) -> Trial:
     return lambda: sum(day["orders"] for day in couriergym.replay(dispatcher, days).summary)
 
 

@@ -7,6 +7,7 @@ copies of what was given, so environments can share a day.
 from __future__ import annotations
 
 import datetime
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -82,7 +83,7 @@ class Restaurants:
 
     def __post_init__(self) -> None:
         _freeze(self, ids=object, xy=float)
-        _require(self, np.isfinite(self.xy).all(axis=1), "has no finite place")
+        _require(self, _is_finite(self.xy), "has no finite place")
         _require_unique_ids(self)
 
     def __len__(self) -> int:
@@ -116,9 +117,13 @@ class Orders:
         times = {"placed_at": float, "ready_at": float, "promised_at": float}
         door = {"address": object, "hand_over": float, **optional}
         _freeze(self, ids=object, restaurant=np.int64, xy=float, tip=float, **times, **door)
-        _require(self, np.isfinite(self.xy).all(axis=1), "has no finite place")
+        _require(self, _is_finite(self.xy), "has no finite place")
         _require_within_the_day(self, *times)
-        _require(self, np.diff(self.placed_at, prepend=0) >= 0, "is not in order of placed_at")
+        _require(
+            self,
+            np.append(True, self.placed_at[1:] >= self.placed_at[:-1]),
+            "is not in order of placed_at",
+        )
         _require(self, self.ready_at >= self.placed_at, "is ready before it is placed")
         _require(self, self.promised_at >= self.placed_at, "is promised before it is placed")
         for name in "expected_ready_at", "cancelled_at":
@@ -153,9 +158,9 @@ class Couriers:
         _freeze(self, ids=object, xy=float, on_at=float, off_at=float, **vehicles)
         strange = (self.speed_kmh < MIN_SPEED_KMH) | (self.speed_kmh > MAX_SPEED_KMH)
         _require(self, ~strange, f"needs speed_kmh from {MIN_SPEED_KMH} to {MAX_SPEED_KMH}")
-        usable = np.isnan(self.capacity) | np.isin(self.capacity, np.arange(1, MAX_CAPACITY + 1))
-        _require(self, usable, f"needs a whole capacity from 1 to {MAX_CAPACITY}")
-        _require(self, np.isfinite(self.xy).all(axis=1), "has no finite place")
+        strange = abs(self.capacity - self.capacity.round().clip(1, MAX_CAPACITY)) > 0
+        _require(self, ~strange, f"needs a whole capacity from 1 to {MAX_CAPACITY}")
+        _require(self, _is_finite(self.xy), "has no finite place")
         _require_within_the_day(self, "on_at", "off_at")
         _require(self, self.off_at >= self.on_at, "goes off before coming on")
 
@@ -280,11 +285,15 @@ def seconds_past_midnight(day: Day) -> float:
     return start.hour * HOUR + start.minute * MINUTE + start.second
 
 
+@functools.lru_cache(8)
+def _blanks(count: int, dtype: Any) -> NDArray[Any]:
+    return _frozen([""] * count if dtype is object else np.full(count, np.nan), dtype)
+
+
 def _fill_blanks(table: Any, **types: Any) -> None:
     for name, dtype in types.items():
         if np.size(getattr(table, name)) == 0:
-            blank = "" if dtype is object else np.nan
-            object.__setattr__(table, name, np.full(len(table), blank, dtype))
+            object.__setattr__(table, name, _blanks(len(table), dtype))
 
 
 def _freeze(table: Any, **types: Any) -> None:
@@ -292,14 +301,27 @@ def _freeze(table: Any, **types: Any) -> None:
     for name, dtype in types.items():
         label, given = f"{type(table).__name__}.{name}", getattr(table, name)
         try:
-            values = np.array(list(map(str, given)) if dtype is object else given, dtype)
+            values = given if _is_frozen(given, dtype) else _frozen(given, dtype)
         except (TypeError, ValueError) as error:
             raise InputError(f"{label} cannot be used: {error}") from error
         shape = (rows, 2) if name == "xy" else (rows,)
         if values.shape != shape:
             raise InputError(f"{label} must have shape {shape}, not {values.shape}")
-        values.flags.writeable = False
         object.__setattr__(table, name, values)
+
+
+def _is_frozen(column: Any, dtype: Any) -> bool:
+    """Whether another table has made it, so that it can be shared."""
+    is_own = isinstance(column, np.ndarray) and column.base is None and not column.flags.writeable
+    if not (is_own and column.dtype == dtype):
+        return False
+    return dtype is not object or (column.size > 0 and isinstance(column.flat[0], str))
+
+
+def _frozen(column: Any, dtype: Any) -> NDArray[Any]:
+    values = np.array(list(map(str, column)) if dtype is object else column, dtype)
+    values.flags.writeable = False
+    return values
 
 
 def _require(table: Any, valid: NDArray[np.bool_] | np.bool_, problem: str) -> None:
@@ -307,6 +329,10 @@ def _require(table: Any, valid: NDArray[np.bool_] | np.bool_, problem: str) -> N
         row = int(valid.argmin())
         which = repr(table.ids[row]) if hasattr(table, "ids") else f"row {row}"
         raise InputError(f"{type(table).__name__}: {which} {problem}")
+
+
+def _is_finite(xy: Floats) -> NDArray[np.bool_]:
+    return np.isfinite(xy[:, 0]) & np.isfinite(xy[:, 1])
 
 
 def _require_within_the_day(table: Any, *names: str) -> None:

@@ -216,11 +216,14 @@ def test_a_dispatcher_is_told_of_each_day_and_sees_one_at_a_time():
             self.last = -1
 
         def plan(self, snapshot):
-            assert snapshot.now > self.last
+            assert self.last < snapshot.now and (
+                self.last >= 0 or not snapshot.orders["stage"].tolist().count("on_board")
+            )
             self.last = snapshot.now
             return super().plan(snapshot)
 
     assert compare([Counting], "Dispatch-v0", SMALL, episodes=3).summary[0]["deliveries"] > 50
+    assert export(Counting, "Assignment-v0", {"num_orders": 9}, episodes=2)["terminated"].sum() == 2
 
 
 def test_a_subclass_of_a_built_in_has_the_last_word():
@@ -243,7 +246,7 @@ def test_a_users_dispatcher_goes_wherever_a_built_in_does(tmp_path, monkeypatch)
     study = tmp_path / "study.toml"
     study.write_text(
         f'[[experiment]]\nname = "own"\nenv = "Dispatch-v0"\npolicies = ["{name}"]\nepisodes = 1\n'
-        "settings = {num_orders = 30}\n"
+        "evaluation_seed = 0\nsettings = {num_orders = 30}\n"
     )
     monkeypatch.setenv("PYTHONPATH", f"{EXAMPLES.parent}:{EXAMPLES}")
     assert sweep(study, out=tmp_path / "out")[0]["mean_return"] == pytest.approx(total, abs=0.01)

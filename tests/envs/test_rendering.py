@@ -56,10 +56,13 @@ def test_frames_change_and_drawing_changes_nothing(env_id):
     def play(render_mode):
         env, frames = gym.make(f"couriergym/{env_id}", render_mode=render_mode), []
         _, info = env.reset(seed=1)
+        env.action_space.seed(0)
         for step in range(40):
-            observation, *_, info = env.step(info["action_mask"].argmax(-1))
+            mask = info.get("action_mask")
+            action = env.action_space.sample() if mask is None else mask.argmax(-1)
+            observation, *_, info = env.step(action)
             frames += [env.render()] if render_mode and step % 13 == 0 else []
-        return observation.tolist(), frames
+        return gym.spaces.flatten(env.observation_space, observation).tolist(), frames
 
     observation, frames = play("rgb_array")
     assert observation == play(None)[0]
@@ -121,9 +124,9 @@ def test_a_past_moment_of_a_day_looks_as_it_did_then(scenario):
     painter = make_painter(live)
     while painter.now(0) < 19.5 * 60:
         painter.step(policy)
-    policy.plan()
-    then, later = (each.scene(0, painter.now(0)) for each in (painter, make_painter(played)))
     delivered, lost = (live.scores()[name].item() for name in ("deliveries", "lost_orders"))
+    painter.step(policy)  # which makes that tick's assignments
+    then, later = (each.scene(0, 19.5 * 60) for each in (painter, make_painter(played)))
     assert lost > 0 and then.score.startswith(f"{delivered} ") and f" {lost} lost" in then.score
     assert (then.score, then.clock) == (later.score, "19:30")
     for name in "couriers", "statuses", "waiting", "pick_ups", "doors":
@@ -203,6 +206,6 @@ def test_nothing_is_loaded_until_the_first_frame():
     program = (
         "import sys, couriergym, gymnasium as gym;"
         "env = gym.make('couriergym/Grid-v0', render_mode='rgb_array'); env.reset(); env.step(0);"
-        "print({'PIL', 'matplotlib', 'couriergym.envs.drawing'} & set(sys.modules))"
+        "print({'PIL', 'matplotlib', 'couriergym.envs.drawing.scene'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

@@ -8,15 +8,16 @@ import numpy as np
 
 from couriergym.envs.dispatch.dispatcher import CompiledDispatcher
 from couriergym.world.city import NONE
-from couriergym.world.compiled import Array, bind, compiled, inlined, kernel
+from couriergym.world.compiled import Array, Record, bind, compiled, inlined, kernel
 from couriergym.world.days.courier_arrays import (
     FREE_AT,
     KEY,
     OFF_AT,
     RANKED,
     RIDE,
+    bound_rides,
+    has_slow_queries,
     make_courier_arrays,
-    measure_rides,
     rank_columns,
     set_column,
 )
@@ -25,6 +26,7 @@ from couriergym.world.days.records import Stage
 from couriergym.world.days.routes import LATE, delivery_time, is_idle, pick_up_time, walk
 from couriergym.world.days.state import Platform, Platforms, Truths, platform_at, truth_at
 from couriergym.world.days.ticks import next_tick
+from couriergym.world.days.travel import travel_time
 from couriergym.world.days.validator import commit, is_feasible
 
 
@@ -79,33 +81,47 @@ def _play_days(
 
 @compiled
 def _assign(platform: Platform, plan: PlanArrays, workspace: Workspace) -> None:
-    rules, clock, slot = platform.rules, platform.clock, platform.clock.first_open
-    arrays, nearest, stops = workspace.arrays, workspace.nearest, platform.route
+    clock, slot = platform.clock, platform.clock.first_open
     count, left, waiting = NONE, clock.num_idle, clock.num_waiting
     clear(plan)
     while slot != NONE and waiting > 0 and left > 0:
-        order = platform.orders[slot]
-        if order.stage == Stage.WAITING:
-            waiting -= 1
+        if platform.orders[slot].stage == Stage.WAITING:
             if count == NONE:
                 count = left = _list_idle(platform, workspace)
-            measure_rides(platform, arrays, count, order)
-            rides, keys, free_at = arrays[RIDE], arrays[KEY], arrays[FREE_AT]
-            off_at, stops[0], stops[1] = arrays[OFF_AT], 2 * slot, 2 * slot + 1
-            for column in range(count):
-                arrival = free_at[column] + rides[column]
-                time = pick_up_time(rules, arrival, order.expected_ready_at)
-                keys[column] = arrival if time <= off_at[column] else math.inf
-            while rank_columns(keys, count, nearest):
-                column, index = nearest[0].column, workspace.idle[nearest[0].column]
-                if delivery_time(rules, order, nearest[0].key) > order.deadline:
-                    break
-                if walk(platform, platform.couriers[index], stops, 2, platform.visits) < LATE:
-                    propose(plan, index, stops, 2)
-                    off_at[column], left = NONE, left - 1
-                    break
-                keys[column] = math.inf  # its vehicle is too slow for the trip
-        slot = order.next
+            platform.route[0], platform.route[1] = 2 * slot, 2 * slot + 1
+            column = _nearest_column(platform, workspace, count, platform.orders[slot])
+            if column != NONE:
+                propose(plan, workspace.idle[column], platform.route, 2)
+                workspace.arrays[OFF_AT, column], left = NONE, left - 1
+            waiting -= 1
+        slot = platform.orders[slot].next
+
+
+@inlined
+def _nearest_column(platform: Platform, workspace: Workspace, count: int, order: Record) -> int:
+    """On a large map, couriers are ranked by a bound, which is made exact for each who leads."""
+    rules, arrays, nearest = platform.rules, workspace.arrays, workspace.nearest
+    is_exact = not has_slow_queries(platform, order)
+    bound_rides(platform, arrays, count, order, np.bool_(is_exact))
+    rides, keys, free_at, off_at = arrays[RIDE], arrays[KEY], arrays[FREE_AT], arrays[OFF_AT]
+    ready_at = order.expected_ready_at
+    for column in range(count):
+        arrival = free_at[column] + rides[column]
+        in_shift = pick_up_time(rules, arrival, ready_at) <= off_at[column]
+        keys[column] = arrival if in_shift else math.inf
+    while rank_columns(keys, count, nearest):
+        column, arrival = nearest[0].column, nearest[0].key
+        if delivery_time(rules, order, arrival) > order.deadline:
+            break
+        courier, leaves_at = platform.couriers[workspace.idle[column]], int(free_at[column])
+        if not is_exact:
+            ride = travel_time(platform, courier, courier.place, order.restaurant, leaves_at)
+            keys[column] = leaves_at + ride
+        if keys[column] <= arrival:
+            if walk(platform, courier, platform.route, 2, platform.visits) < LATE:
+                return column
+            keys[column] = math.inf  # its vehicle is too slow for the trip, or its shift too short
+    return NONE
 
 
 @inlined

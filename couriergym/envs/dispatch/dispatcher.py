@@ -1,5 +1,6 @@
 """The base of every dispatcher: it reads a snapshot and returns a plan."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -33,7 +34,8 @@ class Dispatcher(Policy):
         if not isinstance(simulator, DaySimulator):
             raise InputError("it holds the dispatcher's seat: use Dispatch-v0 or Assignment-v0")
         self._simulator, self._commit = simulator, simulator.committer()
-        self._episode: Any = None
+        self._episodes: dict[int, Any] = {}  # the one that each world was last planned in
+        self._copies: list[Dispatcher] = []
 
     def require_actions(self) -> None:
         self._simulator.require_plan_actions()
@@ -52,25 +54,28 @@ class Dispatcher(Policy):
         for index in range(self._simulator.num_worlds):
             commit, finished = self._simulator.committer(slice(index, index + 1)), 0
             while not finished:
-                self._write_plan(index)
+                self._write_plan(self, index)
                 finished = commit()
         return True
 
     def write_plans(self) -> None:
         """Fill the simulator's `plans`. This changes no world."""
-        for index in range(self._simulator.num_worlds):
-            self._write_plan(index)
+        worlds = self._simulator.num_worlds
+        if worlds > 1 and type(self).begin_day is not Dispatcher.begin_day and not self._copies:
+            self._copies = [copy.deepcopy(self) for _ in range(worlds)]  # each has its own memory
+        for index in range(worlds):
+            self._write_plan(self._copies[index] if self._copies else self, index)
 
-    def _write_plan(self, index: int) -> None:
+    def _write_plan(self, planner: "Dispatcher", index: int) -> None:
         simulator = self._simulator
         if simulator.platforms.clocks["finished"][index]:
             return
-        episode = index, *(column[index] for column in simulator.episodes())
-        if episode != self._episode:
-            self._episode = episode
-            self.begin_day()
+        episode = tuple(column[index] for column in simulator.episodes())
+        if episode != self._episodes.get(index):
+            self._episodes[index] = episode
+            planner.begin_day()
         snapshot = simulator.snapshot(index)
-        given = self.plan(snapshot)
+        given = planner.plan(snapshot)
         if given is not None and not (isinstance(given, dict) and len(given) == 0):
             made = plan_arrays(snapshot, given)
             bind(carry_back, snapshot.platforms, made, simulator.plans, index)()
@@ -79,7 +84,7 @@ class Dispatcher(Policy):
         return {name: value for name, value in vars(self).items() if name not in _OF_ONE_RUN}
 
 
-_OF_ONE_RUN = ("_simulator", "_commit", "_episode", "_write")
+_OF_ONE_RUN = ("_simulator", "_commit", "_episodes", "_copies", "_write")
 
 
 class CompiledDispatcher(Dispatcher):

@@ -1,3 +1,3 @@
-"""Pictures of worlds. Nothing imports this package until something is drawn."""
+"""Pictures of worlds. No module of this package loads until something is drawn."""
 
 FRAMES_PER_SECOND = 10

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from couriergym.world.city import NONE, CityKind
-from couriergym.world.compiled import Array, Record, inlined, record
+from couriergym.world.compiled import Array, Record, compiled, inlined, record
 from couriergym.world.days.state import Platform
-from couriergym.world.days.travel import grid_metres, in_traffic, straight_metres
-from couriergym.world.street_times.queries import street_times_to
+from couriergym.world.days.travel import grid_metres, in_traffic, straight_metres, table_time
+from couriergym.world.street_times.queries import NO_COLUMN, street_times_to
 
 # The rows. Their user fills `KEY`, by which couriers are ranked; infinity rules one out.
-X, Y, SITE, ACCESS, SPEED, VEHICLE, PERSON, FREE_AT, OFF_AT, RIDE, KEY = _ROWS = range(11)
+X, Y, SITE, COLUMN, ACCESS, SPEED, VEHICLE, PERSON, FREE_AT, OFF_AT, RIDE, KEY = _ROWS = range(12)
 RANKED = record(key=np.float64, column=np.int64)
 _OUT_OF_REACH = 1e15
 
@@ -31,11 +31,30 @@ def set_column(
     arrays[VEHICLE, column], arrays[PERSON, column] = courier.vehicle, courier.person
     if platform.rules.kind == CityKind.ROADS:
         arrays[SITE, column], arrays[ACCESS, column] = start.site, start.access_time
+        arrays[COLUMN, column] = start.column
 
 
 @inlined
 def measure_rides(platform: Platform, arrays: Array, count: int, order: Record) -> None:
     """Fill `RIDE` with each column's `travel_time` to the restaurant, unless it has declined."""
+    bound_rides(platform, arrays, count, order, np.True_)
+
+
+@inlined
+def has_slow_queries(platform: Platform, order: Record) -> bool:
+    """Whether some travel times to the order's restaurant come from hub labels."""
+    rules, is_slow = platform.rules, False
+    for vehicle in range(rules.num_vehicles if rules.kind == CityKind.ROADS else 0):
+        end = platform.places[vehicle * rules.places_per_vehicle + order.restaurant]
+        is_slow |= end.column == NO_COLUMN
+    return is_slow
+
+
+@compiled
+def bound_rides(
+    platform: Platform, arrays: Array, count: int, order: Record, is_exact: np.bool_
+) -> None:
+    """The same or, unless `is_exact`, a lower bound on it where it takes hub labels."""
     rules, end, rides = platform.rules, platform.places[order.restaurant], arrays[RIDE]
     x, y, xs, ys, speeds = end.x, end.y, arrays[X], arrays[Y], arrays[SPEED]
     if rules.kind == CityKind.PLANE:
@@ -45,7 +64,7 @@ def measure_rides(platform: Platform, arrays: Array, count: int, order: Record) 
         for column in range(count):
             rides[column] = grid_metres(xs[column] - x, ys[column] - y) / speeds[column]
     else:
-        _measure_on_streets(platform, arrays, count, order.restaurant)
+        _measure_on_streets(platform, arrays, count, order.restaurant, is_exact)
     if rules.has_traffic:
         vehicles, free_at = arrays[VEHICLE], arrays[FREE_AT]
         for column in range(count):
@@ -60,17 +79,31 @@ def measure_rides(platform: Platform, arrays: Array, count: int, order: Record) 
 
 
 @inlined
-def _measure_on_streets(platform: Platform, arrays: Array, count: int, target: int) -> None:
-    rules, rides, vehicles, sites = platform.rules, arrays[RIDE], arrays[VEHICLE], arrays[KEY]
+def _measure_on_streets(
+    platform: Platform, arrays: Array, count: int, target: int, is_exact: np.bool_
+) -> None:
+    rules, streets, rides, along = platform.rules, platform.streets, arrays[RIDE], arrays[KEY]
+    xs, ys, vehicles, access = arrays[X], arrays[Y], arrays[VEHICLE], arrays[ACCESS]
+    columns, speeds = arrays[COLUMN], arrays[SPEED]
     for vehicle in range(rules.num_vehicles):
         end = platform.places[vehicle * rules.places_per_vehicle + target]
+        x, y, row, way_in = end.x, end.y, end.row, end.access_time
+        if end.column != NO_COLUMN:
+            for column in range(count):
+                own = np.int32(columns[column]) if vehicles[column] == vehicle else np.int32(0)
+                along[column] = access[column] + table_time(streets, row, own) + way_in
+        elif is_exact:
+            for column in range(count):
+                along[column] = arrays[SITE, column] if vehicles[column] == vehicle else NONE
+            street_times_to(streets, along, count, end.site, along, platform.street_scratch)
+            for column in range(count):
+                along[column] += access[column] + way_in
+        else:
+            pace = streets.sites[end.site].least_pace
+            for column in range(count):
+                along[column] = pace * straight_metres(xs[column] - x, ys[column] - y)
         for column in range(count):
-            sites[column] = arrays[SITE, column] if vehicles[column] == vehicle else NONE
-        street_times_to(platform.streets, sites, count, end.site, rides, platform.street_scratch)
-        for column in range(count):
-            time = arrays[ACCESS, column] + rides[column] + end.access_time
-            is_there = (arrays[X, column] == end.x) & (arrays[Y, column] == end.y)
-            time = 0.0 if is_there else time / arrays[SPEED, column]
+            time = 0.0 if (xs[column] == x) & (ys[column] == y) else along[column] / speeds[column]
             rides[column] = time if vehicles[column] == vehicle else rides[column]
 
 

@@ -30,7 +30,10 @@ def load(
     seed: list[int],
 ) -> None:
     """Set a world to the moment before its day's first tick."""
-    for array in (*platforms[1:-1], truths.hidden, truths.shifts):
+    used = platforms.clocks["num_orders"][index]
+    platforms.orders[index, :used].view(np.uint8)[:] = 0
+    small = platforms.rules, platforms.clocks, platforms.tallies, truths.hidden, truths.shifts
+    for array in (*small, platforms.places, platforms.couriers, platforms.kitchens):
         array[index : index + 1].view(np.uint8)[:] = 0
     rules, clock, hidden = platforms.rules[index], platforms.clocks[index], truths.hidden[index]
     _load_rules(rules, placed, conditions)
@@ -158,7 +161,8 @@ def _load_shifts(slots: Array, rules: np.void, placed: PlacedDay) -> None:
     typical = np.argsort(speeds, kind="stable")[len(speeds) // 2]
     for name in "speed", "vehicle", "first_place":
         rules[name] = fields[name][typical]
-    np.maximum.at(rules["top_speeds"], vehicles, speeds)
+    for vehicle in range(rules["num_vehicles"]):
+        rules["top_speeds"][vehicle] = speeds[vehicles == vehicle].max(initial=0)
     if rules["has_traffic"]:
         rules["top_speeds"] *= rules["traffic"].max(axis=1).astype(float) * (1 + 1e-9)
 
@@ -166,6 +170,8 @@ def _load_shifts(slots: Array, rules: np.void, placed: PlacedDay) -> None:
 def _link_shifts(shifts: Array) -> None:
     """Chain the shifts that each person works."""
     shifts["earlier"] = shifts["later"] = NONE
+    if (shifts["person"] == shifts["row"]).all():
+        return
     present = np.flatnonzero(~shifts["is_absent"])
     by_person = present[np.argsort(shifts["person"][present], kind="stable")]
     follows = np.flatnonzero(np.diff(shifts["person"][by_person]) == 0)

@@ -128,7 +128,7 @@ class Streets(Plane):
             metres, nearest = self._trees[vehicle].query(xy)
             layer["site"], layer["access_metres"] = self._sites[vehicle][nearest], metres
             sites = self.street_times.sites[layer["site"]]
-            layer["row"], layer["column"] = sites["outward"], sites["column"]
+            layer["row"], layer["column"] = sites["inward"], sites["column"]
             layer["access_time"] = np.ceil(metres / self._mean_speeds[vehicle] * UNITS_PER_SECOND)
         return places
 
@@ -158,6 +158,8 @@ class PlacedDay:
     @property
     def vehicles(self) -> Array:
         """Each shift's, as a number."""
+        if len(self.ground.vehicles) == 1:
+            return np.zeros(len(self.day.couriers), int)
         numbers = {name: number for number, name in enumerate(self.ground.vehicles)}
         return np.array([numbers[name] for name in self.day.couriers.vehicle])
 

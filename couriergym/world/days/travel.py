@@ -103,7 +103,7 @@ def _separation(platform: Platform, first_place: int, origin: int, target: int) 
     if end.column == NO_COLUMN:
         along = _time_by_labels(platform.streets, start, end)
     else:
-        along = table_time(platform.streets, start.row, end.column)
+        along = table_time(platform.streets, end.row, start.column)
     return float(start.access_time + along + end.access_time)
 
 

@@ -66,5 +66,7 @@ def with_fleet_mix(day: Day, shares: Mapping[str, float]) -> Day:
 
 def persons(day: Day) -> Array:
     """For each shift, the row of the same person's first."""
+    if len(set(day.couriers.ids)) == len(day.couriers):
+        return np.arange(len(day.couriers))
     first: dict[str, int] = {}
     return np.array([first.setdefault(name, row) for row, name in enumerate(day.couriers.ids)])

@@ -9,13 +9,14 @@ from couriergym.world.street_times.labels import label_sites
 from couriergym.world.street_times.queries import (
     NO_STREETS,
     SITE,
+    UNITS_PER_SECOND,
     StreetTimes,
     clear,
     cost_through,
     make_scratch,
     spread,
 )
-from couriergym.world.street_times.search import Graph, graph_of, search
+from couriergym.world.street_times.search import Graph, edge_times, graph_of, search
 from couriergym.world.streets import StreetMap
 
 MAX_TABLE_SITES = 4000  # 128 MB
@@ -32,23 +33,30 @@ def build_street_times(
     for streets, wanted in zip(maps, junctions, strict=True):
         distinct, sites = np.unique(np.asarray(wanted, np.int64), return_inverse=True)
         parts.append(_times_of(streets, distinct))
+        parts[-1].sites["least_pace"] = _least_pace(streets)
         numbers.append((first_site + sites).astype(np.int32))
         first_site += len(distinct)
     return _joined(parts), numbers
+
+
+def _least_pace(streets: StreetMap) -> float:
+    chords = np.linalg.norm(streets.xy[streets.head] - streets.xy[streets.tail], axis=1)
+    times = np.minimum(edge_times(streets), streets.seconds * UNITS_PER_SECOND)
+    return float((times / np.maximum(np.maximum(chords, streets.metres), 1e-9)).min() * (1 - 1e-9))
 
 
 def _times_of(streets: StreetMap, junctions: Array) -> StreetTimes:
     count = len(junctions)
     if count > MAX_TABLE_SITES:
         return label_sites(streets, junctions)
-    table = np.zeros((count, count), np.int64)
+    table = np.zeros((count, count), np.int64)  # by target, since one is asked of many origins
     if count <= MAX_SEARCHED_SITES or count * streets.num_junctions <= MAX_SEARCHED_JUNCTIONS:
         bind(_fill_by_search, graph_of(streets), junctions, table)()
     else:
         labelled = label_sites(streets, junctions)
         bind(_fill_from_labels, labelled, make_scratch(labelled), table)()
     sites = np.zeros(count, SITE)
-    sites["outward"], sites["column"] = count * np.arange(count), np.arange(count)
+    sites["inward"], sites["column"] = count * np.arange(count), np.arange(count)
     return NO_STREETS._replace(sites=sites, costs=table.ravel())
 
 
@@ -74,7 +82,7 @@ def _fill_by_search(graph: Graph, junctions: Array, table: Array) -> None:
             graph.visits[junction].wanted_in = row + 1
         search(graph, row + 1, junctions[row], len(junctions))
         for column in range(len(junctions)):
-            table[row, column] = graph.visits[junctions[column]].cost
+            table[column, row] = graph.visits[junctions[column]].cost
 
 
 @kernel
@@ -82,5 +90,5 @@ def _fill_from_labels(times: StreetTimes, scratch: Array, table: Array) -> None:
     for column in range(len(table)):
         spread(times, column, scratch)
         for row in range(len(table)):
-            table[row, column] = cost_through(times, row, scratch)
+            table[column, row] = cost_through(times, row, scratch)
         clear(times, column, scratch)

@@ -19,12 +19,13 @@ FAR = 1 << 62  # more than any cost, with room to add one
 NO_COLUMN = -1
 
 SITE = record(
-    outward="i8",  # where its row of the table starts, or its label of costs to hubs
-    inward="i8",  # where its label of costs from hubs starts
+    outward="i8",  # where its label of costs to hubs starts
+    inward="i8",  # where its label of costs from hubs starts, or its row of the table
     num_outward="i4",
     num_inward="i4",
     column="i4",  # in its map's table, or NO_COLUMN
     num_hubs="i4",  # in its map
+    least_pace="f8",  # no path of its map takes less time for a metre of straight line
 )
 
 
@@ -75,7 +76,7 @@ def street_times_to(
             if target.column == NO_COLUMN:
                 cost = cost_through(times, origin, scratch)
             else:
-                cost = times.costs[times.sites[origin].outward + target.column]
+                cost = times.costs[target.inward + times.sites[origin].column]
             out[index] = cost >> LENGTH_BITS
     clear(times, target_site, scratch)
 
@@ -108,7 +109,7 @@ def cost_through(times: StreetTimes, origin_site: int, by_hub: Array) -> int:
 def _cost(times: StreetTimes, origin_site: int, target_site: int) -> int:
     origin, target = times.sites[origin_site], times.sites[target_site]
     if target.column != NO_COLUMN:
-        return int(times.costs[origin.outward + target.column])
+        return int(times.costs[target.inward + origin.column])
     # Merging from both ends at once lets the processor overlap two chains of loads.
     out, last_out = origin.outward, origin.outward + origin.num_outward - 1
     back, last_back = target.inward, target.inward + target.num_inward - 1

@@ -101,4 +101,6 @@ class Town:
 
 
 def _ids(prefix: str, count: int) -> Array:
-    return np.array([f"{prefix}{number + 1}" for number in range(count)], object)
+    ids = np.array([f"{prefix}{number + 1}" for number in range(count)], object)
+    ids.flags.writeable = False  # so that every day shares them
+    return ids
