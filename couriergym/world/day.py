@@ -29,7 +29,6 @@ MAX_ORDERS = 5_000_000
 MAX_SHIFTS = 1_000_000
 MAX_CAPACITY = 32
 MAX_HAND_OVER = HOUR
-GRUBHUB_START = 9 * HOUR
 MIN_SPEED_KMH, MAX_SPEED_KMH = 1, 150
 
 
@@ -278,11 +277,9 @@ class Outcome:
 
 
 def seconds_past_midnight(day: Day) -> float:
-    """At the day's second 0. Grubhub gives no clock, and its peaks suggest `GRUBHUB_START`."""
+    """At the day's second 0; none, if its time of day is not known."""
     start = day.start
-    if start is None:
-        return GRUBHUB_START if day.is_grubhub else 0.0
-    return start.hour * HOUR + start.minute * MINUTE + start.second
+    return 0.0 if start is None else start.hour * HOUR + start.minute * MINUTE + start.second
 
 
 @functools.lru_cache(8)

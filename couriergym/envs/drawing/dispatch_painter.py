@@ -34,11 +34,11 @@ class DispatchPainter(Painter):
         restaurants, ground = placed.day.restaurants, placed.ground
         if world not in self._grounds or self._grounds[world][0] is not restaurants:
             xy = placed.xy[: placed.first_start]
-            extent = ground.map_xy if isinstance(ground, Grid) else None
+            extent = _around(xy)
+            if ground.map_xy is not None:
+                extent = ground.map_xy if ground.cells else _within(extent, ground.map_xy)
             spots = Spots(xy, np.ones(len(xy))), Spots(xy[:0], np.zeros(0))
-            drawn = Ground(
-                _around(xy) if extent is None else extent, *spots, ground.streets, ground.cells
-            )
+            drawn = Ground(extent, *spots, ground.streets, ground.cells)
             self._grounds[world] = restaurants, drawn
         return self._grounds[world][1]
 
@@ -115,7 +115,14 @@ def _around(restaurants: Array) -> Array:
     return np.array([low - _MARGIN_METRES, high + _MARGIN_METRES])
 
 
+def _within(corners: Array, points: Array) -> Array:
+    """The part of a box that a map covers."""
+    return corners.clip(points.min(axis=0), points.max(axis=0))
+
+
 def _clock(day: Day, seconds: float) -> str:
+    if day.is_grubhub:  # it has no time of day
+        return f"minute {seconds // MINUTE:.0f}"
     days, seconds = divmod(seconds + seconds_past_midnight(day), DAY)
     time = f"{seconds // HOUR:02.0f}:{seconds % HOUR // MINUTE:02.0f}"
     return f"day {days + 1:.0f}, {time}" if days else time
