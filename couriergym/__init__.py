@@ -26,6 +26,7 @@ _HOMES = {
     "open_streets": "data.street_maps.opening",
     "replay": "experiments.replays",
     "resume": "experiments.training.train",
+    "staff": "experiments.staffing.staff",
     "sweep": "experiments.sweeps.sweep",
     "train": "experiments.training.train",
     "watch": "experiments.watching",

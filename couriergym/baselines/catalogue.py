@@ -14,6 +14,7 @@ BASELINES = {
     "nearest": "couriergym.baselines.dispatch.nearest:Nearest",
     "matching": "couriergym.baselines.dispatch.matching:Matching",
     "matching-repositioning": "couriergym.baselines.dispatch.matching:MatchingWithRepositioning",
+    "recorded": "couriergym.baselines.dispatch.recorded:RecordedDispatcher",
     "annealing": "couriergym.baselines.annealing.policy:Annealing",
     "first": "couriergym.baselines.freight.brokers:First",
     "below-mean": "couriergym.baselines.freight.forecast_brokers:BelowMean",

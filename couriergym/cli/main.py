@@ -14,6 +14,7 @@ from couriergym.cli import (
     hand_over,
     learning,
     replaying,
+    staffing,
     sweeping,
     tips,
     watching,
@@ -31,6 +32,7 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     learning.add_commands(commands)
     replaying.add_commands(commands)
+    staffing.add_commands(commands)
     watching.add_commands(commands)
     sweeping.add_commands(commands)
     arrival_time.add_commands(commands)

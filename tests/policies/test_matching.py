@@ -15,6 +15,7 @@ from couriergym.envs.policy import play_out
 from couriergym.world.day import HOUR, Couriers, Day, Orders, Restaurants, Terms
 
 DISPATCHERS = [name for name in BASELINES if make_baseline(name).seat == "dispatcher"]
+DISPATCHERS.remove("recorded")  # it needs a log
 NOISE = {"preparation_noise": 0.3, "travel_noise": 0.2}
 
 
