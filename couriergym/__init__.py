@@ -40,4 +40,7 @@ def __getattr__(name: str) -> Any:
     return getattr(importlib.import_module(f"couriergym.{_HOMES[name]}"), name)
 
 
-register_all()
+register_all(
+    dispatcher="couriergym.experiments.evaluation.policies:load_dispatcher",
+    courier_policy="couriergym.experiments.evaluation.policies:load_couriers",
+)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from couriergym.agents.ddqn.options import (
+    DAY_FLEET_OPTIONS,
     DISPATCH_OPTIONS,
     FLEET_OPTIONS,
     OFFERS_OPTIONS,
@@ -41,6 +42,14 @@ AGENTS = {
         "couriergym.agents.ddqn.learner:DDQN", {"courier": FLEET_OPTIONS}, trains_fleet=True
     ),
 }
+# Those that also learn from a stream of decisions.
+_ON_DECISIONS = {
+    "ddqn-fleet": Agent(
+        "couriergym.agents.ddqn.decision_learner:DecisionDDQN",
+        {"courier": DAY_FLEET_OPTIONS},
+        trains_fleet=True,
+    )
+}
 
 
 def make_options(name: str, changes: Mapping[str, Any], task: Task | None = None) -> Any:
@@ -69,6 +78,10 @@ def _agent(name: str, task: Task | None) -> Agent:
     agent = AGENTS[check_choice("agent", name, AGENTS)]
     if task is None:
         return agent
+    if task.has_decisions:
+        if name not in _ON_DECISIONS:
+            raise InputError(f"{name} cannot learn {task.env_id}: use {', '.join(_ON_DECISIONS)}")
+        return _ON_DECISIONS[name]
     if agent.trains_fleet and not task.is_fleet:
         raise InputError(f"{name} trains a fleet: use GridFleet-v0 or RoadFleet-v0")
     if task.seat not in agent.options:

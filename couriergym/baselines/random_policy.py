@@ -8,6 +8,8 @@ from couriergym.world.compiled import Array
 
 
 class Random(Policy):
+    takes_any_rows = True
+
     def start(self, simulator: Simulator, seed: int) -> None:
         self.seat, self._generator = simulator.seat, np.random.default_rng(seed)
         self._scores = None if simulator.task.is_discrete else simulator.buffers.actions["scores"]

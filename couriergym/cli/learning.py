@@ -1,4 +1,4 @@
-"""`train`, `compare` and `demo`. Imports wait until a command runs, to keep `--help` instant."""
+"""The commands that train and compare. Imports wait until one runs, to keep `--help` instant."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -27,6 +27,14 @@ def add_commands(commands: Commands) -> None:
     )
     add_seed(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new runs/demo-N")
+
+    parser = add_command(commands, "couriers", "train couriers on days, and show them", _couriers)
+    meaning = "a folder of days or a log; default: the synthetic town"
+    parser.add_argument("scenario", nargs="?", metavar="DAYS", help=meaning)
+    add_pairs(parser, "--set", "a setting of DayFleet-v0")
+    parser.add_argument("--seconds", type=float, default=30, metavar="N", help="default: 30")
+    add_seed(parser)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new runs/couriers-N")
 
     parser = add_command(commands, "train", "train an agent", _train)
     agents = "q-learning, ddqn, ddqn-joint or ddqn-fleet"
@@ -66,6 +74,20 @@ def _demo(arguments: Namespace) -> None:
 
     out = arguments.out or unused_demo_folder()
     print(demo(out, arguments.seconds, arguments.seed))
+    _say_where(out / "comparison")
+
+
+def _couriers(arguments: Namespace) -> None:
+    from couriergym.experiments.courier_demo import FILM, train_couriers
+    from couriergym.experiments.demo import unused_demo_folder
+
+    out, settings = arguments.out or unused_demo_folder("couriers"), read_pairs(arguments.set)
+    if arguments.scenario is not None:
+        if "scenario" in settings:
+            raise InputError("the scenario is given twice; leave it out of the settings")
+        settings["scenario"] = arguments.scenario
+    print(train_couriers(settings, out, arguments.seconds, arguments.seed))
+    print(f"The film is {out / FILM}")
     _say_where(out / "comparison")
 
 

@@ -10,7 +10,9 @@ TASK_MAKERS = {
     "RoadFleet-v0": "couriergym.envs.courier.tasks:road_fleet",
     "Dispatch-v0": "couriergym.envs.dispatch.task:dispatch",
     "Assignment-v0": "couriergym.envs.dispatch.task:assignment",
+    "DayFleet-v0": "couriergym.envs.day_fleet.task:day_fleet",
     "Offers-v0": "couriergym.envs.freight.task:make_offers_task",
 }
 SET_IDS = ("Assignment-v0",)  # their observations and actions are dicts of arrays
 FLEET_IDS = ("GridFleet-v0", "RoadFleet-v0")
+DAY_FLEET_ID = "DayFleet-v0"

@@ -13,6 +13,7 @@ from couriergym.world.compiled import Array
 class Policy(ABC):
     seat = "courier"
     on_autopilot = False  # it plays the same where routes are left to the shortest path
+    takes_any_rows = False  # each row's action depends on that row alone
 
     def start(self, simulator: Simulator, seed: int) -> None:  # noqa: B027
         """Get ready to play `simulator`, or raise `InputError` if this policy cannot."""
@@ -26,6 +27,9 @@ class Policy(ABC):
 
     def step(self, simulator: Simulator) -> int:
         """Play one step, and return how many worlds are finished."""
+        if simulator.task.has_decisions:
+            simulator.ask(self)  # type: ignore[attr-defined]
+            return simulator.advance()
         return simulator.step(self.act(simulator.buffers.observations, simulator.buffers.masks))
 
     def skip_to_end(self) -> bool:

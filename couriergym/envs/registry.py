@@ -4,17 +4,33 @@ from types import ModuleType
 
 import wrapt
 
-from couriergym.envs.catalogue import FLEET_IDS, NAMESPACE, SET_IDS, TASK_MAKERS
+from couriergym.envs.catalogue import (
+    DAY_FLEET_ID,
+    FLEET_IDS,
+    NAMESPACE,
+    SET_IDS,
+    TASK_MAKERS,
+)
+from couriergym.envs.policy_loaders import POLICY_LOADERS
 
 _ROW_VIEWS = (
     "couriergym.envs.views.single:SingleEnv",
     "couriergym.envs.views.vector:NativeVectorEnv",
 )
 _SET_VIEWS = "couriergym.envs.views.sets:SetEnv", "couriergym.envs.views.sets:SetVectorEnv"
+_FLEET_VIEWS = {
+    "parallel": "couriergym.envs.views.fleet:ParallelFleetEnv",
+    "aec": "couriergym.envs.views.fleet:TurnTakingEnv",
+}
+_DAY_FLEET_VIEWS = {
+    "parallel": "couriergym.envs.views.day_fleet:ParallelDayFleetEnv",
+    "aec": "couriergym.envs.views.day_fleet:TurnTakingDayFleetEnv",
+}
 
 
-def register_all() -> None:
+def register_all(**policy_loaders: str) -> None:
     """Register with each library now, or when it is imported: that takes most of start-up."""
+    POLICY_LOADERS.update(policy_loaders)
     wrapt.register_post_import_hook(_register_with_gymnasium, "gymnasium")
     wrapt.register_post_import_hook(_register_with_pettingzoo, "pettingzoo")
 
@@ -34,9 +50,6 @@ def _register_with_gymnasium(gymnasium: ModuleType) -> None:
 
 
 def _register_with_pettingzoo(pettingzoo: ModuleType) -> None:
-    for env_id in FLEET_IDS:
-        name, kwargs = NAMESPACE + env_id, {"env_id": env_id}
-        pettingzoo.register(
-            "parallel", name, "couriergym.envs.views.fleet:ParallelFleetEnv", kwargs=kwargs
-        )
-        pettingzoo.register("aec", name, "couriergym.envs.views.fleet:TurnTakingEnv", kwargs=kwargs)
+    for env_id in *FLEET_IDS, DAY_FLEET_ID:
+        for kind, view in (_DAY_FLEET_VIEWS if env_id == DAY_FLEET_ID else _FLEET_VIEWS).items():
+            pettingzoo.register(kind, NAMESPACE + env_id, view, kwargs={"env_id": env_id})

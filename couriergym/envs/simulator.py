@@ -43,6 +43,7 @@ class Task(ABC):
     seat: str  # whose decisions the actions are
     is_fleet = False
     team_reward = False
+    has_decisions = False  # few agents decide at each step, and the simulator lists them
     is_discrete = True  # an observation is a row of numbers, and an action is one of a few
     notes: tuple[str, ...] = ()  # what users should know about how their input was read
     painter: str | None = None  # `module:name` of the `drawing.scene.Painter` for its worlds

@@ -13,8 +13,8 @@ SIZE = 6  # small enough for the table to be learned in seconds
 EPISODES = 5000
 
 
-def unused_demo_folder() -> Path:
-    folders = (Path("runs", f"demo-{number}") for number in itertools.count(1))
+def unused_demo_folder(name: str = "demo") -> Path:
+    folders = (Path("runs", f"{name}-{number}") for number in itertools.count(1))
     return next(folder for folder in folders if not folder.exists())
 
 

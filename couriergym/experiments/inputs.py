@@ -6,23 +6,36 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from couriergym.baselines.catalogue import BASELINES
 from couriergym.data.markets import SYNTHETIC
 from couriergym.data.street_maps.opening import BUILT_IN_CITIES
+from couriergym.envs.day_fleet.task import AGENT
 from couriergym.envs.dispatch.scenarios import BUILT_IN
 from couriergym.envs.dispatch.time_estimates import AVERAGE, FORECASTS, TRUTH
 from couriergym.paths import user_path
+from couriergym.plugins import is_reference
 
 FUNCTIONS = ("observation_function", "reward_function")
+OTHER_SEATS = ("dispatcher", "courier_policy")  # each is a baseline, a run folder or code
 VARIANTS = "variants"
 _BUILT_IN_NAMES = {"city": tuple(BUILT_IN_CITIES), "scenario": BUILT_IN}
 _BUILT_IN_NAMES |= dict.fromkeys(FORECASTS, (TRUTH, AVERAGE))
 _BUILT_IN_NAMES |= {"market": (SYNTHETIC,), "offer_forecast": (), "traffic": ("rush-hour",)}
+_BUILT_IN_NAMES |= dict.fromkeys(OTHER_SEATS, (*BASELINES, AGENT))
+
+
+def code_in(settings: Mapping[str, Any]) -> list[str]:
+    """The settings that give a user's code."""
+    seats = [name for name in OTHER_SEATS if is_reference(settings.get(name))]
+    return [*filter(settings.get, FUNCTIONS), *seats]
 
 
 def paths_in(settings: Mapping[str, Any], name: str) -> list[str]:
     """The paths that a map's, scenario's, market's or forecast's setting gives, if any."""
     given = settings.get(name)
     if isinstance(given, str) and given in _BUILT_IN_NAMES[name]:
+        return []
+    if name in OTHER_SEATS and is_reference(given):
         return []
     listed = given if isinstance(given, list | tuple) else [given]
     return [os.fspath(each) for each in listed if isinstance(each, str | os.PathLike)]

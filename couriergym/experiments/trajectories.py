@@ -12,7 +12,8 @@ from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator, Task
 from couriergym.envs.tasks import as_task
 from couriergym.errors import InputError
-from couriergym.experiments.evaluation.evaluator import check_episodes, evaluate
+from couriergym.experiments.decision_rows import decision_rows
+from couriergym.experiments.evaluation.evaluator import check_episodes, check_seed, evaluate
 from couriergym.experiments.evaluation.policies import as_policy
 from couriergym.experiments.runs import plain
 from couriergym.world.compiled import Array
@@ -44,10 +45,10 @@ def export(
     if episodes is None:
         usual = _EPISODES if task.is_discrete else _EPISODES_OF_SETS
         episodes = min(usual, task.distinct_episodes or usual)
-    recorder = _Recorder(as_policy(policy, task), check_episodes(episodes, task))
-    evaluate(recorder, task, episodes, seed, "export")
+    record = _record_decisions if task.has_decisions else _record_steps
+    rows = record(as_policy(policy, task), task, check_episodes(episodes, task), check_seed(seed))
     about = {"env": task.env_id, "settings": task.settings, "seed": seed, "notes": task.notes}
-    arrays = recorder.rows() | {
+    arrays = rows | {
         "format": np.array(FORMAT),
         "observation_names": np.array(list(task.simulator().columns)),
         "about": np.array(json.dumps(plain(about | {"policy": policy}))),
@@ -57,6 +58,34 @@ def export(
         with files.new_file(path, "wb") as file:
             save(file, allow_pickle=False, **arrays)
     return arrays
+
+
+def _record_steps(policy: Policy, task: Task, episodes: int, seed: int) -> dict[str, Array]:
+    recorder = _Recorder(policy, episodes)
+    evaluate(recorder, task, episodes, seed, "export")
+    return recorder.rows()
+
+
+def _record_decisions(policy: Policy, task: Task, episodes: int, seed: int) -> dict[str, Array]:
+    batches = []
+    for first in range(0, episodes, task.worlds_at_once):
+        simulator: Any = task.simulator(min(task.worlds_at_once, episodes - first))
+        batches.append(rows := decision_rows(policy, simulator, seed + first))
+        rows["episode"] += first
+        if sum(part.nbytes for part in rows.values()) * episodes > MAX_BYTES * simulator.num_worlds:
+            raise _too_large(episodes)
+    return _joined(batches)
+
+
+def _joined(batches: list[dict[str, Array]]) -> dict[str, Array]:
+    return {name: np.concatenate([batch.pop(name) for batch in batches]) for name in [*batches[0]]}
+
+
+def _too_large(episodes: int) -> InputError:
+    return InputError(
+        f"{episodes:,} of these episodes would pass the limit of {MAX_BYTES / 2**30:g} GB; "
+        "export fewer at a time, with different seeds"
+    )
 
 
 class _Recorder(Policy):
@@ -78,19 +107,13 @@ class _Recorder(Policy):
 
     def act(self, observations: Array, masks: Array) -> Array:
         if len(self._frames) > self._most_frames:
-            raise InputError(
-                f"{self._episodes:,} of these episodes would pass the limit of "
-                f"{MAX_BYTES / 2**30:g} GB; export fewer at a time, with different seeds"
-            )
+            raise _too_large(self._episodes)
         self._keep_frame()
         return self._policy.act(observations, masks)
 
     def rows(self) -> dict[str, Array]:
         self._close_batch()
-        batches = self._batches
-        return {
-            name: np.concatenate([batch.pop(name) for batch in batches]) for name in [*batches[0]]
-        }
+        return _joined(self._batches)
 
     def _keep_frame(self) -> None:
         self._frames.append(Buffers(*map(np.copy, self._simulator.buffers)))

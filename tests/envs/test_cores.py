@@ -14,7 +14,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 import couriergym
 from couriergym.envs import cores
-from couriergym.envs.catalogue import SET_IDS, TASK_MAKERS
+from couriergym.envs.catalogue import DAY_FLEET_ID, SET_IDS, TASK_MAKERS
 
 SHORT = {"Dispatch-v0": {}, "Offers-v0": {"num_shipments": 5}}
 
@@ -33,7 +33,7 @@ def make(monkeypatch):
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
-@pytest.mark.parametrize("env_id", [name for name in TASK_MAKERS if name not in SET_IDS])
+@pytest.mark.parametrize("env_id", sorted({*TASK_MAKERS} - {*SET_IDS, DAY_FLEET_ID}))
 def test_three_threads_give_the_results_of_one(make, env_id, mode):
     alone, shared = (make(env_id, threads, autoreset_mode=mode) for threads in (1, 3))
     act = couriergym.load_policy("random", alone)

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from couriergym import Dispatcher, InfeasiblePlan, Plan, make_task
 from couriergym.baselines.catalogue import make_baseline
 from couriergym.data.street_maps import open_streets
+from couriergym.envs.dispatch.plan import plan_arrays
 from couriergym.world.actions import CourierStatus
 from couriergym.world.compiled import kernel
 from couriergym.world.day import Couriers, Day, Orders, Restaurants, Terms
@@ -243,6 +244,47 @@ def test_any_day_keeps_the_rules(dispatcher, seed, ground, terms, conditions):
     is_certain = not (simulator.platforms.rules["uncertain"][0] or conditions["decline_rate"])
     check_deliveries(day, outcome, is_certain)
     check_return(simulator, day, total)
+
+
+class Careful(Reckless):
+    def plan(self, snapshot):
+        try:
+            plan_arrays(snapshot, plan := super().plan(snapshot))
+        except InfeasiblePlan:
+            return None
+        return plan
+
+
+@pytest.mark.parametrize("dispatcher", ["any plan", "nearest", "matching-repositioning"])
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 1 << 30),
+    ground=st.sampled_from(["plane", "plane in minutes", "streets"]),
+    terms=st.fixed_dictionaries(TERMS),
+    conditions=st.fixed_dictionaries(CONDITIONS),
+)
+def test_any_couriers_keep_the_rules(dispatcher, seed, ground, terms, conditions):
+    day, generator = random_day(seed, ground, terms), np.random.default_rng(seed)
+    seats = {
+        "dispatcher": Careful(generator) if dispatcher == "any plan" else dispatcher,
+        "agent_share": 0.5 if seed % 2 and len(set(day.couriers.ids)) > 1 else 1,
+    }
+    simulator = make_task("DayFleet-v0", scenario=day, **seats, **conditions).simulator()
+    simulator.reset(seed)
+    low, high = np.transpose([*simulator.columns.values()])
+    while not simulator.finished[0]:
+        _, _, seen, masks, _, elapsed = simulator.decisions()
+        assert ((low <= seen) & (seen <= high)).all() and (elapsed >= 0).all()
+        simulator.answer((generator.random(masks.shape) + 0.7 * masks).argmax(1))
+    check_states(simulator.platforms)
+    day, outcome, _ = simulator.summarised(0)
+    check_travel(simulator, day)
+    check_deliveries(day, outcome, is_certain=False)
+    agents, legs = simulator.row_ids(0)[1], outcome.legs
+    is_agent = np.array([name in agents for name in day.couriers.ids])
+    fees = (10 + day.orders.tip)[outcome.delivered & is_agent[outcome.courier]]
+    costs = legs.vehicle_cost[is_agent[legs.courier]]
+    assert simulator.first_scores()["return"] == pytest.approx(fees.sum() - costs.sum())
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -22,7 +22,7 @@ from couriergym.agents.ddqn.replay_buffer import ReplayBuffer
 from couriergym.agents.learner import Learner, LearnerState, copy_arrays, derived_seed
 from couriergym.agents.models import Model
 from couriergym.envs.policy import random_allowed
-from couriergym.envs.simulator import Task
+from couriergym.envs.simulator import Simulator, Task
 from couriergym.errors import InputError, check_number
 from couriergym.world.compiled import Array
 
@@ -38,9 +38,9 @@ class DDQN(Learner):
         self._options, self._device = options, open_device(device)
         self._generator = np.random.default_rng(derived_seed(seed, "exploring"))
         probe = task.simulator()
-        agents, actions = probe.num_agents, probe.num_actions
+        (worlds, agents), actions = self._sizes(probe), probe.num_actions
         self._columns = list(probe.own_columns if self.is_joint else probe.columns)
-        self._simulator = task.simulator(max(1, options.num_envs // agents))
+        self._simulator = task.simulator(worlds)
         self._action_log = ActionLog(self._simulator, derived_seed(seed, "worlds"))
         self._reward_scale = task.reward_scale
 
@@ -55,13 +55,17 @@ class DDQN(Learner):
         self._target_weights = self.target.as_one_parameter()
         self._optimizer = Adam(self._weights)
         self._control_variate = ControlVariate(options.hidden_size, network.heads, self._device)
-        capacity, worlds = options.replay_size // agents, self._simulator.num_worlds
+        capacity = options.replay_size // agents
         self.replay = ReplayBuffer(capacity, worlds, agents, len(self._columns), actions)
         self._batch_rows = max(1, options.batch_size // agents)
         # Running means per step: of an agent's scaled reward, and of 1 − γ.
         self._mean_reward = self._mean_discount_gap = 0.0
         self._updates = 0
         self._latest: dict[str, Any] = {}
+
+    def _sizes(self, probe: Simulator) -> tuple[int, int]:
+        """The worlds to play, and the agents in a row of the replay buffer."""
+        return max(1, self._options.num_envs // probe.num_agents), probe.num_agents
 
     def learn(self, progress: float, most_steps: int) -> None:
         start, end = self._options.epsilon_start, self._options.epsilon_end
@@ -165,7 +169,7 @@ class DDQN(Learner):
     def restore(self, state: LearnerState) -> None:
         numbers = state.numbers
         self._updates = check_number("updates", numbers["updates"], 1, whole=True)
-        self.steps = self.replay.added = self._updates * self._simulator.num_worlds
+        self._restore_counts(numbers)
         self._mean_reward, self._mean_discount_gap = (
             float(numbers[n]) for n in ("mean_reward", "mean_fade")
         )
@@ -175,6 +179,9 @@ class DDQN(Learner):
         for name, tensor in self._tensors().items():  # on a GPU, those arrays were copies
             tensor.copy_(torch.from_numpy(state.arrays[name]))
         self._action_log.restore(state.arrays)
+
+    def _restore_counts(self, numbers: dict[str, Any]) -> None:
+        self.steps = self.replay.added = self._updates * self._simulator.num_worlds
 
     def _arrays(self) -> dict[str, Array]:
         arrays = {name: tensor.cpu().numpy() for name, tensor in self._tensors().items()}

@@ -139,6 +139,7 @@ class NetworkPolicy(Policy):
 
     def start(self, simulator: Simulator, seed: int) -> None:
         network, self.seat = self._network, simulator.seat
+        self.takes_any_rows = network.kind == "shared"
         if network.columns not in (list(simulator.columns), list(simulator.own_columns)):
             odd = [name for name in network.columns if name not in simulator.columns]
             odd += [name for name in simulator.own_columns if name not in network.columns]

@@ -60,6 +60,19 @@ FLEET_OPTIONS = DDQNOptions(
     epsilon_end=0.04,
     learn_routes=False,
 )
+# A step is a decision, and a courier's choices bear on the rest of its shift.
+DAY_FLEET_OPTIONS = DDQNOptions(
+    gamma=0.99,
+    learning_rate=3e-3,
+    hidden_size=64,
+    hidden_layers=2,
+    num_envs=128,
+    batch_size=512,
+    target_rate=0.05,
+    gap_increase=0.5,
+    epsilon_start=0.3,
+    epsilon_end=0.05,
+)
 # A tick is a shipment, and no decision bears on the next one.
 OFFERS_OPTIONS = DDQNOptions(gamma=0, epsilon_start=0.5, epsilon_end=0.3, gap_increase=0.5)
 # One decision among hundreds leaves almost no trace far ahead, so look only a little way.

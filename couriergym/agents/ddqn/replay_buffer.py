@@ -36,7 +36,11 @@ class ReplayBuffer:
     def add(self, *parts: Array) -> None:
         """Add a row for each world, given the parts of a `Batch` in order."""
         start, count = self.added % len(self.rows), len(parts[0])
-        np.concatenate([np.atleast_3d(part) for part in parts], 2, self.rows[start : start + count])
+        columns = [np.atleast_3d(part) for part in parts]
+        if start + count <= len(self.rows):
+            np.concatenate(columns, 2, self.rows[start : start + count])
+        else:  # decisions come in any number
+            self.rows[np.arange(start, start + count) % len(self.rows)] = np.concatenate(columns, 2)
         self.added += count
 
     def sample(self, count: int, generator: np.random.Generator, device: torch.device) -> Batch:

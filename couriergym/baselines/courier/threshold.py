@@ -3,14 +3,18 @@
 import numpy as np
 
 from couriergym.agents.learner import derived_seed
+from couriergym.baselines.courier.day_threshold import DayThreshold, Limits, tune
 from couriergym.envs.courier.simulator import courier_seat
 from couriergym.envs.courier.tasks import CourierTask, courier_task
+from couriergym.envs.day_fleet.simulator import FleetSimulator
+from couriergym.envs.day_fleet.task import couriers_of
 from couriergym.envs.policy import Policy, play_out
-from couriergym.envs.simulator import Simulator
+from couriergym.envs.simulator import Simulator, Task
 from couriergym.errors import check_number
 from couriergym.world.actions import Action, CourierStatus
 from couriergym.world.city import travel_time
 from couriergym.world.compiled import Array, kernel
+from couriergym.world.day import MINUTE
 from couriergym.world.stepwise.courier_seat import is_allowed, move_to_target, rule_action
 from couriergym.world.stepwise.state import Worlds, in_variant
 
@@ -31,11 +35,15 @@ class Threshold(Policy):
 
     def __init__(self, longest: float | None = None, radius: float = 0.0) -> None:
         self._tunes = longest is None
-        self._tuned_for: CourierTask | None = None
+        self._tuned_for: Task | None = None
         self.longest = np.inf if longest is None else check_number("longest", longest, 0)
         self.radius = check_number("radius", radius, 0)
 
     def start(self, simulator: Simulator, seed: int) -> None:
+        self.takes_any_rows = isinstance(simulator, FleetSimulator)
+        if isinstance(simulator, FleetSimulator):
+            self._start_on_days(simulator)
+            return
         task = courier_task(simulator.task, "threshold").on_autopilot()
         if not self._tunes:
             self._limits = [(self.longest, self.radius)] * len(task.problems)
@@ -45,8 +53,17 @@ class Threshold(Policy):
         seat = courier_seat(simulator, "threshold")
         self._choose = seat.chooser(_choose, by_variant=self._limits)
 
+    def _start_on_days(self, simulator: FleetSimulator) -> None:
+        task = simulator.task
+        if not self._tunes:
+            ticks = simulator.conditions.tick_seconds / MINUTE
+            speed = simulator.scenario.day(0, 0).day.terms.metres_per_minute / 1000
+            self._on_days = DayThreshold(Limits(self.longest * ticks, self.radius * ticks * speed))
+        elif self._tuned_for is not task:
+            self._on_days, self._tuned_for = DayThreshold(tune(couriers_of(task))), task
+
     def act(self, observations: Array, masks: Array) -> Array:
-        return self._choose()
+        return self._on_days.act(observations, masks) if self.takes_any_rows else self._choose()
 
 
 def _tune(task: CourierTask) -> tuple[float, float]:

@@ -85,6 +85,6 @@ class PolicyDispatcher(Dispatcher):
         self._memories[self._world] = {earlier: memory, now: latest}
         return plan
 
-    def _write_plan(self, index: int) -> None:
+    def _write_plan(self, planner: Dispatcher, index: int) -> None:
         self._world = index
-        super()._write_plan(index)
+        super()._write_plan(planner, index)

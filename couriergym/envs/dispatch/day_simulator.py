@@ -1,8 +1,9 @@
 """What the day environments share: worlds, their days, and the commit of a plan."""
 
+import functools
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -78,6 +79,32 @@ def commit_and_tick(
     return finished
 
 
+@kernel
+def _pay(platforms: Platforms, which: Array, rewards: Array, pays_delay: bool) -> None:
+    for index in range(len(which)):
+        if which[index]:
+            rewards[index, 0] += pay_out(platform_at(platforms, index), pays_delay)
+
+
+class _Worlds(NamedTuple):
+    platforms: Platforms
+    truths: Truths
+    plans: PlanBatch
+    placed: list[PlacedDay]  # the day in each world
+    episodes: Array  # [worlds, 2]: a seed, and the days begun with it
+
+
+class Couriers(Protocol):
+    """The policy that answers for a batch's couriers, where they are not obedient."""
+
+    def restart(self, which: Array) -> None: ...
+
+    def play_tick(self, which: Array) -> None:
+        """Commit those worlds' plans, and play on to their next tick."""
+
+    def changing(self) -> list[Array]: ...
+
+
 def ids_at(ids: Array, rows: Array) -> Array:
     found = ids[rows]
     found[rows == NONE] = None
@@ -88,7 +115,8 @@ class DaySimulator(Simulator):
     """Besides taking actions, it takes plans: write them in `plans`, and call a `committer`."""
 
     seat = "dispatcher"
-    watches_steps = False  # a user's function is called at each
+    watches_steps = False  # a user's function, or the couriers' policy, is called at each
+    couriers: Couriers | None = None
 
     def __init__(
         self,
@@ -99,21 +127,23 @@ class DaySimulator(Simulator):
         scenario: Scenario,
         conditions: Conditions,
         reward: str,
+        num_agents: int = 1,
+        host: "DaySimulator | None" = None,  # another seat, whose worlds these are
     ) -> None:
-        super().__init__(task, num_worlds, 1, num_actions, columns)
+        super().__init__(task, num_worlds, num_agents, num_actions, columns)
         self.scenario, self.conditions, self.pays_delay = scenario, conditions, reward == "delay"
-        ground, count = scenario.ground, self.num_worlds
-        self.platforms, self.truths = make_worlds(
-            count, scenario.room, ground.street_times, ground.num_layers
-        )
-        self.plans = make_plans(count, scenario.room)
         self.built_in = self.buffers.observations  # there, a user's own may take their place
-        self.placed: list[PlacedDay] = []  # the day in each world
-        self._episodes = np.zeros((count, 2), np.uint64)  # a seed, and the days begun with it
+        if host is None:
+            ground, count, room = scenario.ground, self.num_worlds, scenario.room
+            worlds = make_worlds(count, room, ground.street_times, ground.num_layers)
+            self._shared = _Worlds(*worlds, make_plans(count, room), [], np.zeros((count, 2), "u8"))
+        else:
+            self._shared = host._shared
+        self.platforms, self.truths, self.plans, self.placed, self._episodes = self._shared
 
-    @property
-    def days(self) -> Platforms:  # OLD NAME
-        return self.platforms
+    def seat_couriers(self, couriers: Couriers) -> None:
+        self.couriers, self.watches_steps, self.work_per_number = couriers, True, 0
+        self._bind()
 
     def snapshot(self, index: int = 0) -> Snapshot:
         """What a world's platform knows now."""
@@ -124,6 +154,8 @@ class DaySimulator(Simulator):
 
         It returns how many of them are finished, and observes nothing: a plan needs no observation.
         """
+        if self.couriers is not None:
+            return functools.partial(self._commit_and_ask, self.couriers, worlds)
         batches = (some_of(batch, worlds) for batch in (self.platforms, self.truths, self.plans))
         buffers, first = self.buffers.of(worlds), worlds.start or 0
         outputs = buffers.rewards, buffers.elapsed, buffers.terminated
@@ -135,6 +167,21 @@ class DaySimulator(Simulator):
             return finished
 
         return commit_plans
+
+    def _commit_and_ask(self, couriers: Couriers, worlds: slice) -> int:
+        which, began = np.zeros(self.num_worlds, bool), self.platforms.clocks["now"].copy()
+        which[worlds], self.buffers.rewards[worlds], self.buffers.elapsed[worlds] = True, 0, 0
+        couriers.play_tick(which)
+        return self.settle(which, began)
+
+    def settle(self, which: Array, began: Array) -> int:
+        """Add to a step what those worlds have played since the times `began`."""
+        platforms, buffers = self.platforms, self.buffers
+        bind(_pay, platforms, which, buffers.rewards, self.pays_delay)()
+        buffers.terminated[which] = platforms.clocks["finished"][which]
+        ticks = (platforms.clocks["now"] - began) * platforms.rules["ticks_per_unit"]
+        buffers.elapsed[which] += ticks[which]
+        return int(buffers.terminated[which].sum())
 
     def infeasible(self, index: int) -> InputError:
         """Drops every plan, and says what is wrong with that world's."""
@@ -186,6 +233,8 @@ class DaySimulator(Simulator):
             placed = self.scenario.day(seed, episode)
             self.placed[index : index + 1] = [placed]
             load(self.platforms, self.truths, index, placed, self.conditions, [seed, episode])
+        if self.couriers is not None:
+            self.couriers.restart(which)
 
     def _reseed(self, seeds: Array) -> None:
         self._episodes[:, 0] = seeds
@@ -215,7 +264,7 @@ class DaySimulator(Simulator):
                 "served_on_time": tallies["on_time"] / (delivered + lost),
                 "forbidden_actions": tallies["forbidden"].copy(),
             }
-            if self.conditions.decline_rate:
+            if self.conditions.decline_rate or self.couriers is not None:
                 scores["share_declined"] = tallies["declines"] / tallies["offers"]
         return scores
 
@@ -228,14 +277,16 @@ class DaySimulator(Simulator):
     def summarised(self, index: int) -> tuple[Day, Outcome, dict[str, float]]:
         """A finished world's day, its outcome, and their summary."""
         day, outcome, trips = self.outcome(index)
-        is_uncertain = self.platforms.rules["uncertain"][index] or self.conditions.decline_rate > 0
+        may_decline = self.conditions.decline_rate or self.truths.shifts["has_policy"][index].any()
+        is_uncertain = self.platforms.rules["uncertain"][index] or may_decline
         return day, outcome, summarise(day, outcome, trips, bool(is_uncertain))
 
     def _changing(self) -> list[Array]:
-        return [*self.platforms[1:-1], *self.truths, self._episodes, *self.buffers]
+        theirs = [] if self.couriers is None else self.couriers.changing()
+        return [*self.platforms[1:-3], *self.truths, self._episodes, *self.buffers, *theirs]
 
     def _context(self) -> tuple[PlacedDay, ...]:
         return tuple(self.placed)
 
     def _use_context(self, context: tuple[PlacedDay, ...]) -> None:
-        self.placed = list(context)
+        self.placed[:] = context

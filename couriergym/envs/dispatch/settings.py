@@ -27,6 +27,7 @@ class DaySettings:
     reward: str = "wait"
     observation_function: Function = None
     reward_function: Function = None
+    courier_policy: Any = None
     # `Conditions`, which checks them:
     tick_seconds: float = 60.0
     tip_scale: float = 5.0

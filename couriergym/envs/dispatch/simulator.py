@@ -114,6 +114,7 @@ def _step(
     buffers: Buffers,
     which: Array,
     pays_delay: bool,
+    stops_at_ticks: bool,
 ) -> int:
     """Steps every world or, if any is marked in `which`, finds those their first decision."""
     starting = False
@@ -126,14 +127,16 @@ def _step(
         platform, truth = platform_at(platforms, index), truth_at(truths, index)
         question, arrays, listed = questions[index], courier_arrays[index], listings[index]
         clock, began, slot = platform.clock, platform.clock.now, NONE
-        if not (starting or buffers.terminated[index]):
+        if starting:
+            slot = clock.first_open
+        elif not buffers.terminated[index]:
             action = buffers.actions[index, 0]
             _decide(platform, truth, plan_at(plans, index), question, arrays, listed, action)
             slot = NONE if question.order == NONE else platform.orders[question.order].next
         is_shown = not starting
         while not clock.finished:
             slot = next_in_hand(platform, slot, is_shown, arrays, listed, ranked[index])
-            if slot != NONE:
+            if slot != NONE or stops_at_ticks:
                 break
             next_tick(platform, truth, True)
             slot, is_shown = clock.first_open, False
@@ -153,6 +156,7 @@ class DispatchSimulator(DaySimulator):
     """Actions: the candidates by rank, then postpone, then refuse."""
 
     work_per_number = 10
+    stops_at_ticks = False  # with no order in hand, for whoever plays the couriers
 
     def __init__(
         self,
@@ -175,19 +179,52 @@ class DispatchSimulator(DaySimulator):
         self._starting = np.zeros(num_worlds, bool)
         self._bind()
 
+    def stop_at_ticks(self) -> None:
+        self.stops_at_ticks, self.work_per_number = True, 0
+        self._bind()
+
     def _bind(self) -> None:
         super()._bind()
-        self._start = DispatchSimulator._stepper(self, slice(None))
+        self._start = self._decider(slice(None))
 
     def _stepper(self, worlds: slice) -> Callable[[], int]:
+        decide = self._decider(worlds)
+        if self.couriers is None:
+            return decide
+
+        def advance() -> int:
+            decide()
+            everywhere, began = ~self._starting, self.platforms.clocks["now"].copy()
+            self._play_to_orders(everywhere)
+            return self.settle(everywhere, began)
+
+        return advance
+
+    def _decider(self, worlds: slice) -> Callable[[], int]:
         batches = (some_of(batch, worlds) for batch in (self.platforms, self.truths, self.plans))
         own = self.questions, self._arrays, self.candidates, self._ranked
         buffers = self.buffers._replace(observations=self.built_in).of(worlds)
         rows = (array[worlds] for array in own)
-        return bind(_step, *batches, *rows, buffers, self._starting[worlds], self.pays_delay)
+        flags = self.pays_delay, self.stops_at_ticks or self.couriers is not None
+        return bind(_step, *batches, *rows, buffers, self._starting[worlds], *flags)
 
     def restart(self, which: Array) -> None:
         self._load_days(which)
+        self.find_orders(which)
+        self._play_to_orders(which)
+
+    @property
+    def is_waiting(self) -> Array:
+        """The worlds that have no order in hand, and a day still to play."""
+        return (self.questions["order"] == NONE) & ~self.platforms.clocks["finished"]
+
+    def _play_to_orders(self, which: Array) -> None:
+        while self.couriers is not None and (which := which & self.is_waiting).any():
+            self.couriers.play_tick(which)
+            self.find_orders(which)
+
+    def find_orders(self, which: Array) -> None:
+        """Those worlds have come to a new tick."""
         if which.any():
             self._starting[:] = which
             self._start()

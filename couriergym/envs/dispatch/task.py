@@ -7,6 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from couriergym.envs.day_fleet.policy_couriers import PolicyCouriers
 from couriergym.envs.dispatch.assignment.layout import default_sizes
 from couriergym.envs.dispatch.assignment.simulator import AssignmentSimulator
 from couriergym.envs.dispatch.custom_functions import (
@@ -21,6 +22,7 @@ from couriergym.envs.dispatch.scenarios import open_scenario
 from couriergym.envs.dispatch.settings import AssignmentSettings, DaySettings
 from couriergym.envs.dispatch.simulator import DispatchSimulator
 from couriergym.envs.dispatch.time_estimates import Estimated
+from couriergym.envs.other_seat import identity_of
 from couriergym.envs.settings import read_settings
 from couriergym.envs.simulator import Task
 from couriergym.errors import InputError
@@ -56,7 +58,8 @@ class DispatchTask(Task):
         conditions = ", ".join(f"{n}={v!r}" for n, v in given if v or n in _ALWAYS_DESCRIBED)
         own = f"Conditions({conditions}) {self._shape} {self.chosen.reward}"
         functions = f" {self._sample.digest}" if self._is_custom else ""
-        return f"{self.scenario.digest()} {own}{functions}"
+        other = "" if self._other_seat is None else f" with {identity_of(self._other_seat)}"
+        return f"{self.scenario.digest()} {own}{functions}{other}"
 
     @property
     def default_episodes(self) -> int:
@@ -94,6 +97,15 @@ class DispatchTask(Task):
         return self.chosen.num_candidates
 
     @property
+    def _other_seat(self) -> Any:
+        return self.chosen.courier_policy
+
+    def _with_couriers(self, simulator: DaySimulator) -> DaySimulator:
+        if self.chosen.courier_policy is not None:
+            simulator.seat_couriers(PolicyCouriers(self, simulator))
+        return simulator
+
+    @property
     def _is_custom(self) -> bool:
         return (self.chosen.observation_function or self.chosen.reward_function) is not None
 
@@ -103,7 +115,8 @@ class DispatchTask(Task):
 
     def simulator(self, num_worlds: int = 1) -> DaySimulator:
         kind = CustomDispatchSimulator if self._is_custom else DispatchSimulator
-        return kind(self, num_worlds, self.scenario, self.conditions, self.chosen)
+        simulator = kind(self, num_worlds, self.scenario, self.conditions, self.chosen)
+        return self._with_couriers(simulator)
 
 
 class AssignmentTask(DispatchTask):
@@ -125,7 +138,7 @@ class AssignmentTask(DispatchTask):
         kind = CustomAssignmentSimulator if self._is_custom else AssignmentSimulator
         sizes = dict(zip(("max_orders", "max_couriers"), self._shape, strict=False))
         chosen = dataclasses.replace(self.chosen, **sizes)
-        return kind(self, num_worlds, self.scenario, self.conditions, chosen)
+        return self._with_couriers(kind(self, num_worlds, self.scenario, self.conditions, chosen))
 
 
 def dispatch(env_id: str, given: Mapping[str, Any]) -> DispatchTask:

@@ -10,7 +10,7 @@ from gymnasium.utils import seeding
 
 from couriergym.envs.buffers import Columns, SavedState
 from couriergym.envs.drawing import FRAMES_PER_SECOND
-from couriergym.envs.simulator import Simulator
+from couriergym.envs.simulator import Simulator, Task
 from couriergym.envs.tasks import make_task
 from couriergym.errors import InputError, check_number
 from couriergym.world.compiled import Array
@@ -87,8 +87,11 @@ class SimulatorView(Rendering):
                 f"this view takes no {name}: steps differ in length, so episodes end by the "
                 "world's clock. For couriers, give horizon, in ticks"
             )
-        self.simulator = make_task(env_id, **settings).simulator(num_worlds)
+        self.simulator = self._make_simulator(make_task(env_id, **settings), num_worlds)
         self._use_render_mode(render_mode)
+
+    def _make_simulator(self, task: Task, num_worlds: int) -> Simulator:
+        return task.simulator(num_worlds)
 
     def player(self, choose: Callable[[], Array]) -> Callable[[], Any]:
         """A function that gives `step` its next argument, from a choice for every agent."""

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv, ParallelEnv
 
+from couriergym.envs.simulator import Simulator
 from couriergym.envs.space_labels import label_spaces
 from couriergym.envs.views.base import SimulatorView, agent_names, box, joint_columns
 from couriergym.errors import InputError
@@ -17,14 +18,14 @@ Observations = dict[str, Array]
 Infos = dict[str, dict[str, Any]]
 
 
-class _FleetView(SimulatorView):
+class FleetView(SimulatorView):
     def __init__(self, env_id: str, render_mode: str | None = None, **settings: Any) -> None:
         self._open(env_id, 1, render_mode, settings)
         self.metadata |= {"name": env_id, "is_parallelizable": True}
         self.observation_names = tuple(self.simulator.columns)
         self.possible_agents = agent_names(self.simulator)
         self.agents: list[str] = []
-        self.state_space = box(joint_columns(self.simulator))
+        self.state_space = self._describe_state()
         self.observation_spaces: dict[str, Any] = dict.fromkeys(
             self.possible_agents, box(self.simulator.columns)
         )
@@ -44,6 +45,9 @@ class _FleetView(SimulatorView):
         self.simulator.reset(seed, options)
         return self._resume()
 
+    def _describe_state(self) -> spaces.Box:
+        return box(joint_columns(self.simulator))
+
     def state(self) -> Array:
         """Every courier's observation, in one row."""
         self.simulator.require_started()
@@ -56,8 +60,22 @@ class _FleetView(SimulatorView):
         return dict(zip(self.possible_agents, values, strict=False))
 
     def _rewards(self) -> dict[str, float]:
-        simulator = self.simulator
-        return self._by_agent(simulator.task.shared_out(simulator.buffers.rewards[0]).tolist())
+        return self._by_agent(self._reward_row().tolist())
+
+    def _reward_row(self) -> Array:
+        return self.simulator.task.shared_out(self.simulator.buffers.rewards[0])
+
+    def _step(self, actions: Any) -> int:
+        return self.simulator.step([actions])
+
+    def _checked(self, action: Any, seat: Simulator) -> int:
+        try:
+            number = operator.index(action)
+        except TypeError:
+            number = -1
+        if not 0 <= number < seat.num_actions:
+            raise seat.bad_action(action)
+        return number
 
     def _look(self) -> tuple[Observations, Infos]:
         buffers = self.simulator.buffers
@@ -66,7 +84,7 @@ class _FleetView(SimulatorView):
         return self._by_agent(buffers.observations[0].copy()), self._by_agent(infos)
 
 
-class ParallelFleetEnv(_FleetView, ParallelEnv[str, Array, int]):
+class ParallelFleetEnv(FleetView, ParallelEnv[str, Array, int]):
     def step(
         self, actions: dict[str, int]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
@@ -78,12 +96,15 @@ class ParallelFleetEnv(_FleetView, ParallelEnv[str, Array, int]):
         if actions.keys() != self.action_spaces.keys():
             odd = sorted(map(str, actions.keys() ^ self.action_spaces.keys()))
             raise InputError(f"every courier needs one action; missing or unknown: {odd[:5]}")
-        finished = self.simulator.step([[actions[agent] for agent in self.possible_agents]]) > 0
+        finished = self._step([actions[agent] for agent in self.possible_agents]) > 0
         if finished:
             self.agents = []
         observations, infos = self._look()
-        ends = dict.fromkeys(agents, False), dict.fromkeys(agents, finished)
-        return observations, self._rewards(), *ends, infos
+        buffers = self.simulator.buffers
+        ends = (
+            dict.fromkeys(agents, end.item()) for end in (buffers.terminated, buffers.truncated)
+        )
+        return observations, self._rewards(), next(ends), next(ends), infos
 
     def as_action(self, actions: Array) -> dict[str, int]:
         return self._by_agent(actions[0].tolist())
@@ -93,7 +114,7 @@ class ParallelFleetEnv(_FleetView, ParallelEnv[str, Array, int]):
         return self._look()
 
 
-class TurnTakingEnv(_FleetView, AECEnv[str, Array, int | None]):
+class TurnTakingEnv(FleetView, AECEnv[str, Array, int | None]):
     """Couriers choose in turn, and the world steps after the last.
 
     PettingZoo's own conversion is several times slower, hides `scores` and `set_state`, and blames
@@ -120,7 +141,7 @@ class TurnTakingEnv(_FleetView, AECEnv[str, Array, int | None]):
             self._leave(action)
             return
         chosen = self._chosen
-        chosen.append(self._checked(action))
+        chosen.append(self._checked(action, self.simulator))
         if len(chosen) == len(self.agents):
             self._play_round()
             return
@@ -143,15 +164,6 @@ class TurnTakingEnv(_FleetView, AECEnv[str, Array, int | None]):
         del self.terminations[agent], self.truncations[agent], self.infos[agent]
         del self.rewards[agent], self._cumulative_rewards[agent]
         self.agent_selection = self.agents[0] if self.agents else agent
-
-    def _checked(self, action: Any) -> int:
-        try:
-            number = operator.index(action)
-        except TypeError:
-            number = -1
-        if not 0 <= number < self.simulator.num_actions:
-            raise self.simulator.bad_action(action)
-        return number
 
     def player(self, choose: Callable[[], Array]) -> Callable[[], int | None]:
         this_round, actions = None, []

@@ -12,8 +12,9 @@ from couriergym.envs.dispatch.time_estimates import FORECASTS
 from couriergym.envs.simulator import Task
 from couriergym.errors import InputError, check_flag, check_number
 from couriergym.experiments.evaluation.evaluator import check_seed
+from couriergym.experiments.evaluation.policies import provenance_of
 from couriergym.experiments.evaluation.provenance import Provenance, identities_of, shipments_of
-from couriergym.experiments.inputs import paths_in
+from couriergym.experiments.inputs import OTHER_SEATS, paths_in
 from couriergym.world.compiled import Array
 from couriergym.world.day_identity import Identity, day_identity, group_days, share_orders
 
@@ -98,7 +99,12 @@ def _seen(
         if row.any():
             seen[name] = played[row.argmax()][0]
     for name, model in models.items():
-        if recorded and not model.days and model.fingerprint == task.fingerprint:
+        if (
+            recorded
+            and not model.days
+            and model.fingerprint
+            and model.fingerprint == task.fingerprint
+        ):
             seen[name] = "these days"  # a run from 0.1.0, whose days have moved
         if model.shipments and not set(model.shipments).isdisjoint(shipments_of(task)):
             seen[name] = "these shipments"
@@ -127,4 +133,7 @@ def _forecasts_of(task: Task) -> dict[str, Provenance]:
         if paths_in(task.settings, name) and os.path.isdir(os.path.expanduser(model)):
             model = pkgutil.resolve_name(loader)(model)
         forecasts[f"the {name}"] = Provenance(days=list(getattr(model, "fitted_days", [])))
+    for name in OTHER_SEATS:  # a policy in the other seat may know the days too
+        if (given := task.settings.get(name)) is not None:
+            forecasts[f"the {name}"] = provenance_of(given)
     return forecasts

@@ -96,6 +96,14 @@ def _training(policy: Any) -> Mapping[str, Any]:
     return {}
 
 
+def load_couriers(policy: Any, task: Task) -> Policy:
+    """Anything that `as_policy` takes, to play the couriers in a dispatcher's environment."""
+    player = as_policy(policy)
+    if player.seat != "courier":
+        raise InputError(f"it holds the {player.seat}'s seat, and cannot play couriers")
+    return player
+
+
 def provenance_of(policy: Any) -> Provenance:
     if run := as_run(policy):
         return Provenance.of_run(run)

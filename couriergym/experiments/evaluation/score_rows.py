@@ -40,8 +40,12 @@ def read_estimate(row: Row, name: str) -> Estimate:
 
 
 def ranking_score(names: Collection[str]) -> str:
-    """Days differ in size, so their total returns hide what minutes per order show."""
-    return MINUTES_PER_ORDER if MINUTES_PER_ORDER in names else "return"
+    """Days differ in size, so their total returns hide what minutes per order show.
+
+    Couriers have a return of their own to play for.
+    """
+    is_dispatch = MINUTES_PER_ORDER in names and "earnings_per_hour" not in names
+    return MINUTES_PER_ORDER if is_dispatch else "return"
 
 
 def add_ranks(rows: Sequence[Row]) -> None:

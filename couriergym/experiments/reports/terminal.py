@@ -72,5 +72,5 @@ def format_estimate(value: Estimate, style: str) -> str:
 
 
 def _cell(value: Estimate, name: str) -> str:
-    is_share = name == "gap_closed" or name.startswith("served_")
+    is_share = name in ("gap_closed", "acceptance_rate") or name.startswith("served_")
     return format_estimate(value, ".1%" if is_share else ",.1f" if name == "return" else ",.2f")

@@ -17,7 +17,7 @@ from couriergym.data.street_maps.opening import EDGE_LIST_STEMS, EDGE_LIST_SUFFI
 from couriergym.envs.dispatch.time_estimates import FORECASTS
 from couriergym.errors import InputError
 from couriergym.experiments.evaluation.policies import as_run
-from couriergym.experiments.inputs import FUNCTIONS, VARIANTS, paths_in, variants_in
+from couriergym.experiments.inputs import OTHER_SEATS, VARIANTS, code_in, paths_in, variants_in
 from couriergym.experiments.runs import RECORD, WEIGHTS
 from couriergym.experiments.sweeps.studies import Job
 from couriergym.paths import user_path
@@ -40,7 +40,7 @@ Parcel = dict[str, bytes]  # a tree of files on its way between machines
 def sources_of(job: Job) -> Sources:
     sources = _files_in(job.settings)
     sources |= {f"{_TEST}/{name}": path for name, path in _files_in(job.test_settings).items()}
-    named = [each.get(name) for each in (job.settings, job.test_settings) for name in FUNCTIONS]
+    named = [each[name] for each in (job.settings, job.test_settings) for name in code_in(each)]
     if job.seed is None and (run := as_run(job.policy)):
         sources |= {f"{_RUN}/{name}": run.folder / name for name in (RECORD, WEIGHTS)}
     else:
@@ -71,6 +71,9 @@ def _files_in(settings: Mapping[str, Any]) -> Sources:
     for name in _FORECASTS:
         for folder in (user_path(given) for given in paths_in(settings, name)):
             sources |= {f"{name}/{path.name}": path for path in folder.iterdir() if path.is_file()}
+    for name in OTHER_SEATS:
+        for run in filter(None, map(as_run, paths_in(settings, name))):
+            sources |= {f"{name}/{file}": run.folder / file for file in (RECORD, WEIGHTS)}
     return sources
 
 
@@ -168,5 +171,7 @@ def _moved(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     if days := sorted(folder.glob(f"{_DAYS}/*/*")):
         moved["scenario"] = days
     return moved | {
-        name: folder / name for name in (_MARKET, *_FORECASTS) if (folder / name).exists()
+        name: folder / name
+        for name in (_MARKET, *OTHER_SEATS, *_FORECASTS)
+        if (folder / name).exists()
     }

@@ -16,7 +16,7 @@ from couriergym.errors import InputError
 from couriergym.experiments.evaluation import held_out
 from couriergym.experiments.evaluation.evaluator import check_seed
 from couriergym.experiments.evaluation.provenance import all_days_of, shipments_of
-from couriergym.experiments.inputs import FUNCTIONS, anchored
+from couriergym.experiments.inputs import anchored, code_in
 from couriergym.experiments.runs import RECORD, Run, survives_json
 from couriergym.experiments.training.checkpoints import CHECKPOINT, check_interval
 from couriergym.experiments.training.loop import Budget, learn
@@ -139,7 +139,7 @@ def _task_again(run: Run, given: Mapping[str, Any] | Task | None) -> Task:
     if not isinstance(task, Task):
         saved, changes = record["settings"], dict(task or {})
         # A folder may come from anyone, so the code that it names is loaded only when asked for.
-        for name in *record["unsaved"], *filter(saved.get, FUNCTIONS):
+        for name in *record["unsaved"], *code_in(saved):
             if name not in changes:
                 raise InputError(
                     f"{run.folder} was trained with {name} = {saved[name]!r:.80}, which is not "

@@ -20,7 +20,10 @@ from couriergym.world.days.travel import travel_time
 
 @inlined
 def drive(platform: Platform, truth: Truth, courier: Record, until: int) -> None:
-    """Do what happens from now to `until`. Setting off just then waits for the dispatcher."""
+    """Do what happens from now to `until`. Setting off just then waits for the dispatcher.
+
+    A courier with a policy stops at its next offer, and drives on once that is answered.
+    """
     while True:
         if courier.status != CourierStatus.IDLE:
             if truth.shifts[courier.number].due_at > until:
@@ -32,6 +35,8 @@ def drive(platform: Platform, truth: Truth, courier: Record, until: int) -> None
             _set_off_to_customer(platform, truth, courier)
         elif _accepts_bundle(platform, truth, courier):
             _set_off_to_fetch(platform, truth, courier)
+        elif courier.num_offers > 0:
+            return
 
 
 @inlined

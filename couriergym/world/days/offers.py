@@ -22,7 +22,11 @@ _LEAST_PAY = 0.01
 
 @inlined
 def make_offer(platform: Platform, truth: Truth, courier: Record, slot: int, when: int) -> bool:
-    """Offer an assigned order to its courier. Returns whether it accepts."""
+    """Offer an assigned order to its courier. Returns whether it accepts there and then."""
+    if truth.shifts[courier.number].has_policy:
+        courier.num_offers += not platform.orders[slot].is_offered
+        platform.orders[slot].is_offered = True
+        return False
     is_declined = truth.hidden.decline_rate > 0 and _declines(platform, truth, courier, slot, when)
     answer(platform, courier, slot, when, not is_declined)
     return not is_declined
@@ -32,6 +36,8 @@ def make_offer(platform: Platform, truth: Truth, courier: Record, slot: int, whe
 def answer(platform: Platform, courier: Record, slot: int, when: int, accepts: bool) -> None:
     order = platform.orders[slot]
     platform.tally.offers += 1
+    courier.num_offers -= order.is_offered
+    order.is_offered = False
     if accepts:
         order.stage = Stage.ACCEPTED
         return

@@ -73,6 +73,7 @@ CLOCK = record(
     num_idle=np.int32,  # of those
     num_waiting=np.int32,
     finished=np.bool_,
+    is_first_plan=np.bool_,  # of a live state: no waiting order has been tried yet
 )
 TALLY = record(  # the day so far
     reward=np.float64,  # paid out
@@ -120,6 +121,7 @@ COURIER = record(
     load=np.int32,  # orders it has set off to fetch, and not yet set off to drop off
     num_stops=np.int32,
     stops=(np.int32, MAX_STOPS),  # its queue: the stops that it has not set off for
+    num_offers=np.int32,  # that wait for its policy's answer
     cost=np.float64,  # of that queue
 )
 ORDER = record(
@@ -138,6 +140,7 @@ ORDER = record(
     courier=np.int32,
     number=np.int32,  # its row in the day
     num_declines=np.int32,
+    is_offered=np.bool_,  # and not yet answered
     tip=np.float64,
     promised_at=np.int64,
     fresh_until=np.int64,  # when its time on board runs out, once its courier has set off
@@ -199,6 +202,7 @@ SHIFT = record(
     earlier=np.int32,  # the same person's last shift, or NONE,
     later=np.int32,  # and next
     is_absent=np.bool_,
+    has_policy=np.bool_,  # which answers its offers
 )
 LEG = record(
     departed_at=np.int64,

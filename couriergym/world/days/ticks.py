@@ -15,13 +15,26 @@ from couriergym.world.days.travel import least_time
 @compiled
 def next_tick(platform: Platform, truth: Truth, skips_quiet: bool) -> None:
     """Ticks with no order open are skipped if `skips_quiet`, or if nobody is at work."""
-    clock, tally, hidden = platform.clock, platform.tally, truth.hidden
+    finish_tick(platform, truth, begin_tick(platform, truth, skips_quiet))
+
+
+@inlined
+def begin_tick(platform: Platform, truth: Truth, skips_quiet: bool) -> int:
+    """Returns the time of the next tick. From here on, couriers may be driven up to it."""
+    clock, hidden = platform.clock, truth.hidden
     until = _next_time(platform, truth, skips_quiet)
-    tally.wait += clock.open_weight * (until - clock.now)
+    platform.tally.wait += clock.open_weight * (until - clock.now)
     while hidden.next_shift < hidden.num_shifts and truth.shifts[hidden.next_shift].on_at <= until:
         start_shift(platform, truth, hidden.next_shift)
         hidden.next_shift += 1
         clock.moves_left += MOVES_PER_ORDER
+    return until
+
+
+@inlined
+def finish_tick(platform: Platform, truth: Truth, until: int) -> None:
+    """No offer may be waiting for a policy, or still to come before `until`."""
+    clock, tally, hidden = platform.clock, platform.tally, truth.hidden
     _drive_roster(platform, truth, until)
     clock.now = until
     place_orders(platform, truth)

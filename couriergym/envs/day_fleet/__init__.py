@@ -1,0 +1,1 @@
+"""`DayFleet-v0`: couriers as agents on the day engine."""
