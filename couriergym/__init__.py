@@ -18,6 +18,7 @@ _HOMES = {
     "InfeasiblePlan": "envs.dispatch.plan",
     "Plan": "envs.dispatch.plan",
     "Snapshot": "envs.dispatch.snapshot",
+    "calibrate": "experiments.calibration.calibrating",
     "compare": "experiments.evaluation.comparison",
     "demo": "experiments.demo",
     "export": "experiments.trajectories",

@@ -21,6 +21,7 @@ def write_all(folder):
     write_streets(folder / "helsinki.osm.pbf")
     write_day(folder / "monday", "Order created")
     write_deliveries(folder, rng)
+    write_march(folder, rng)
     write_doors(folder, rng)
     write_market(folder, rng)
     (folder / "cities.csv").write_text("gdp,couriers\n2000,500\n4000,950\n9000,2100\n")
@@ -62,6 +63,13 @@ def write_deliveries(folder, rng, count=220):
     log[:200].to_csv(folder / "log.csv", index=False)
     log[200:215].to_csv(folder / "today.csv", index=False)
     log[215:].drop(columns="Handed over").to_csv(folder / "new.csv", index=False)
+
+
+def write_march(folder, rng, count=150):
+    places = ["restaurant_lat", "restaurant_lon", "customer_lat", "customer_lon"]
+    log = pd.DataFrame(rng.normal([60.17, 24.94] * 2, 0.005, (count, 4)), columns=places)
+    log["placed_at"] = START + minutes(1440 * (log.index % 2) + rng.uniform(0, 180, count))
+    log.assign(minutes=rng.normal(30, 5, count).round()).to_csv(folder / "march.csv", index=False)
 
 
 def write_doors(folder, rng, count=150):

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from couriergym import __version__
 from couriergym.cli import (
     arrival_time,
+    calibrating,
     carrier_offers,
     export,
     hand_over,
@@ -32,6 +33,7 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     learning.add_commands(commands)
     replaying.add_commands(commands)
+    calibrating.add_commands(commands)
     staffing.add_commands(commands)
     watching.add_commands(commands)
     sweeping.add_commands(commands)

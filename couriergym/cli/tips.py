@@ -18,6 +18,8 @@ def add_commands(commands: Commands) -> None:
     fit.add_argument("--city", metavar="FILE", help="a street map; default: a synthetic district")
     fit.add_argument("--places", metavar="FILE", help="its restaurants and destinations")
     fit.add_argument("--survey", metavar="FILE", help="minutes and tips; default: a synthetic one")
+    meaning = "what `calibrate` wrote: your own city, fleet and tips"
+    fit.add_argument("--calibration", metavar="DIR", help=meaning)
     fit.add_argument("--orders", type=int, metavar="N", help="in each lunch")
     fit.add_argument("--couriers", type=int, nargs=2, metavar=("FEWEST", "MOST"), help="at work")
     fit.add_argument("--max-tip", type=float, metavar="SUM", help="the largest to advise")

@@ -10,7 +10,7 @@ from couriergym.baselines.catalogue import BASELINES
 from couriergym.data.markets import SYNTHETIC
 from couriergym.data.street_maps.opening import BUILT_IN_CITIES
 from couriergym.envs.day_fleet.task import AGENT
-from couriergym.envs.dispatch.scenarios import BUILT_IN
+from couriergym.envs.dispatch.settings import BUILT_IN
 from couriergym.envs.dispatch.time_estimates import AVERAGE, FORECASTS, TRUTH
 from couriergym.paths import user_path
 from couriergym.plugins import is_reference
@@ -21,6 +21,7 @@ VARIANTS = "variants"
 _BUILT_IN_NAMES = {"city": tuple(BUILT_IN_CITIES), "scenario": BUILT_IN}
 _BUILT_IN_NAMES |= dict.fromkeys(FORECASTS, (TRUTH, AVERAGE))
 _BUILT_IN_NAMES |= {"market": (SYNTHETIC,), "offer_forecast": (), "traffic": ("rush-hour",)}
+_BUILT_IN_NAMES["calibration"] = ()
 _BUILT_IN_NAMES |= dict.fromkeys(OTHER_SEATS, (*BASELINES, AGENT))
 
 

@@ -22,6 +22,7 @@ from couriergym.world.day import (
     Day,
     Ids,
     Indices,
+    Orders,
 )
 from couriergym.world.history import History
 from couriergym.world.streets import Floats
@@ -58,7 +59,7 @@ class WhatIfs:
         history = day.history and day.history.take(rows)
         if not len(rows):
             return None
-        return dataclasses.replace(day, orders=_take(day.orders, rows), history=history)
+        return dataclasses.replace(day, orders=take(day.orders, rows), history=history)
 
     def shifts(self, count: int) -> int:
         return _scaled("fleet_scale", self.fleet_scale, count, MAX_SHIFTS)
@@ -110,6 +111,11 @@ def jittered(times: Floats, first: float, last: float, generator: np.random.Gene
     return np.maximum(last - abs(last - moved), first)
 
 
+def moved_times(orders: Orders, rows: Indices, seconds: Any) -> dict[str, Floats]:
+    times = {name: column for name, column in vars(orders).items() if name.endswith("_at")}
+    return {name: np.minimum(at[rows] + seconds, MAX_SECONDS) for name, at in times.items()}
+
+
 def _scaled(name: str, scale: float, count: int, most: int) -> int:
     if (scaled := max(1, round(scale * count))) > max(most, count):
         raise InputError(f"{name}={scale:g} makes {scaled:,} in a day, and the most is {most:,}")
@@ -125,7 +131,7 @@ def _with_shifts(day: Day, count: int, seed: Sequence[int]) -> Day:
         np.sort(np.arange(count) // own * own + np.resize(preferred, count)), own
     )
     ids = _copies_of(shifts.ids, rows, copy)
-    return dataclasses.replace(day, couriers=_take(shifts, rows, ids=ids))
+    return dataclasses.replace(day, couriers=take(shifts, rows, ids=ids))
 
 
 def _with_orders(day: Day, count: int, seed: Sequence[int]) -> Day:
@@ -142,13 +148,9 @@ def _with_orders(day: Day, count: int, seed: Sequence[int]) -> Day:
     moved = np.trunc(moved) * step
     by_time = np.lexsort((rows, placed_at[rows] + moved))
     rows, copy, moved = rows[by_time], copy[by_time], moved[by_time]
-    changes = {
-        name: np.minimum(column[rows] + moved, MAX_SECONDS)
-        for name, column in vars(orders).items()
-        if name.endswith("_at")
-    }
+    changes = moved_times(orders, rows, moved)
     history = day.history and _history_of(day.history.take(rows), copy > 0, moved)
-    orders = _take(orders, rows, ids=_copies_of(orders.ids, rows, copy), **changes)
+    orders = take(orders, rows, ids=_copies_of(orders.ids, rows, copy), **changes)
     return dataclasses.replace(day, orders=orders, history=history)
 
 
@@ -167,5 +169,5 @@ def _copies_of(ids: Ids, rows: Indices, copy: Indices) -> Ids:
     return np.array([f"{name}{mark}{number}" if number else name for name, number in named], object)
 
 
-def _take(table: Table, rows: Indices, **changes: Any) -> Table:
+def take(table: Table, rows: Indices, **changes: Any) -> Table:
     return type(table)(**{name: column[rows] for name, column in vars(table).items()} | changes)

@@ -31,15 +31,16 @@ def pay_notes(days: Sequence[Day]) -> list[str]:
     ]
 
 
-def actual_times(days: Sequence[Day]) -> list[str]:
+def actual_times(days: Sequence[Day], is_calibrated: bool) -> tuple[str, ...]:
     waits = [day.history.delivered_at - day.orders.placed_at for day in days if day.history]
     minutes = np.concatenate([np.zeros(0), *waits]) / MINUTE
     if not len(minutes := minutes[minutes > 0]):
-        return []
-    return [
+        return ()
+    advice = "" if is_calibrated else " `couriergym calibrate` fits the simulated times to a log's."
+    return (
         f"The log's own {len(minutes):,} deliveries took a mean of {minutes.mean():.1f} minutes "
-        "from click to door. `couriergym calibrate` fits the simulated times to a log's."
-    ]
+        f"from click to door.{advice}",
+    )
 
 
 def check_access(days: list[PlacedDay]) -> str:

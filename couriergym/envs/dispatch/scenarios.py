@@ -8,10 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from couriergym.data.calibrations import open_sample
 from couriergym.data.coordinates import require_true_positions
 from couriergym.data.days import READING_OPTIONS, open_days
 from couriergym.data.days.folders import day_paths
 from couriergym.data.street_maps import open_streets
+from couriergym.envs.dispatch.calibrated import (
+    calibrated_draw,
+    calibrated_record,
+    calibrated_vehicles,
+    calibration_notes,
+)
 from couriergym.envs.dispatch.scenario import Recorded, Scenario, Synthetic
 from couriergym.envs.dispatch.scenario_notes import (
     actual_times,
@@ -19,8 +26,10 @@ from couriergym.envs.dispatch.scenario_notes import (
     ground_notes,
     pay_notes,
 )
-from couriergym.envs.dispatch.settings import DaySettings
+from couriergym.envs.dispatch.settings import BUILT_IN, DaySettings
 from couriergym.errors import InputError
+from couriergym.world.calibration.parameters import Calibration
+from couriergym.world.calibration.sample import DaysLike
 from couriergym.world.day import MINUTE, Day, Terms
 from couriergym.world.days.placing import (
     Grid,
@@ -36,7 +45,6 @@ from couriergym.world.days.vehicles import UNNAMED, vehicle_table, with_fleet_mi
 from couriergym.world.grid import GridCity, default_map
 from couriergym.world.what_ifs import own_seed
 
-BUILT_IN = ("town", "grid", "streets")
 DRAWING = ("num_orders", "num_couriers", "addresses")
 _DEFAULT_ORDERS, _ORDERS_PER_COURIER, _DEFAULT_SIDE_METRES = 600, 7, 7000
 _BICYCLE_KMH = 20
@@ -51,12 +59,18 @@ def open_scenario(settings: DaySettings) -> Scenario:
     if isinstance(given, str) and given in BUILT_IN:
         settings.refuse(READING_OPTIONS, "a built-in scenario")
         return _synthetic(given, settings)
+    if settings.draws_from_calibration:
+        return _like_a_log(settings)
     settings.refuse(DRAWING, "a recorded day")
-    return recorded_scenario(_open_days(settings), settings)
+    return recorded_scenario(open_recorded_days(settings), settings)
 
 
 def recorded_scenario(days: list[Day], settings: DaySettings) -> Scenario:
-    what_ifs, equipped = settings.what_ifs, [_equipped(settings, day) for day in days]
+    what_ifs, fitted = settings.what_ifs, settings.open_calibration()
+    equipped = [
+        _equipped(settings, calibrated_record(day, fitted, settings) if fitted else day)
+        for day in days
+    ]
     changed = [what_ifs.apply(day, [own_seed(day)]) for day in equipped]
     if not (played := [day for day in changed if day]):
         raise _no_orders_left(settings)
@@ -66,7 +80,9 @@ def recorded_scenario(days: list[Day], settings: DaySettings) -> Scenario:
     scenario.notes += ground_notes(scenario.ground)
     if played[0].streets is not None:
         scenario.notes += (check_access([scenario.day(n, 0) for n in range(len(played))]),)
-    scenario.notes += (*what_ifs.notes(days, changed), *pay_notes(played), *actual_times(days))
+    scenario.notes += tuple(calibration_notes(fitted, days) if fitted else ())
+    scenario.notes += (*what_ifs.notes(equipped, changed), *pay_notes(played))
+    scenario.notes += actual_times(days, is_calibrated=fitted is not None)
     return scenario
 
 
@@ -85,7 +101,7 @@ def _no_orders_left(settings: DaySettings) -> InputError:
     return InputError(f"max_trip_km={settings.max_trip_km:g} leaves a day with no orders")
 
 
-def _open_days(settings: DaySettings) -> list[Day]:
+def open_recorded_days(settings: DaySettings, by_date: bool | None = None) -> list[Day]:
     given, terms = settings.scenario, settings.terms
     listed = given if isinstance(given, list | tuple) else [given]
     if listed and all(isinstance(day, Day) for day in listed):
@@ -100,7 +116,7 @@ def _open_days(settings: DaySettings) -> list[Day]:
     if settings.city is None:
         settings.refuse(("max_speed_kmh",), "a day with no street map; set metres_per_minute")
     streets = None if settings.city is None else open_streets(settings.city, settings.max_speed_kmh)
-    reading = {name: getattr(settings, name) for name in READING_OPTIONS}
+    reading = {name: getattr(settings, name) for name in READING_OPTIONS} | {"by_date": by_date}
     return [day for each in listed for day in open_days(each, streets=streets, **reading, **terms)]
 
 
@@ -133,18 +149,32 @@ def _synthetic(name: str, settings: DaySettings) -> Scenario:
     return _drawn(town.day, ground, Room(orders, couriers, len(town.restaurants)), about, settings)
 
 
+def _like_a_log(settings: DaySettings) -> Scenario:
+    refused = (*READING_OPTIONS, *DRAWING, "city", "max_speed_kmh")
+    settings.refuse(refused, "days that are drawn from a calibration")
+    days = DaysLike(sample := open_sample(settings.scenario))
+    ground = Plane(_vehicles(settings, set(_equipped(settings, sample).couriers.vehicle)))
+    largest = Room(days.most_orders, days.most_shifts, len(sample.restaurants))
+    about = f"These days are synthetic, drawn like a log's: up to {days.most_orders:,} orders."
+    return _drawn(days.day, ground, largest, about, settings)
+
+
 def _drawn(draw: Draw, ground: Plane, largest: Room, about: str, settings: DaySettings) -> Scenario:
-    what_ifs = settings.what_ifs
+    what_ifs, fitted = settings.what_ifs, settings.open_calibration()
     room = Room(what_ifs.orders(largest[0]), what_ifs.shifts(largest[1]), largest[2])
-    changed = functools.partial(_draw_changed, draw, settings)
+    changed = functools.partial(_draw_changed, draw, fitted, settings)
     scenario, first = Synthetic(changed, ground, room), changed([0, 0])
     changes = [f"On the day of seed 0, {note}" for note in what_ifs.notes([draw([0, 0])], [first])]
-    scenario.notes = (about, *ground_notes(ground), *changes, *pay_notes([first]))
+    given = calibration_notes(fitted, []) if fitted else []
+    scenario.notes = (about, *ground_notes(ground), *given, *changes, *pay_notes([first]))
     return scenario
 
 
-def _draw_changed(draw: Draw, settings: DaySettings, seed: list[int]) -> Day:
-    if (day := settings.what_ifs.apply(_equipped(settings, draw(seed)), seed)) is None:
+def _draw_changed(
+    draw: Draw, fitted: Calibration | None, settings: DaySettings, seed: list[int]
+) -> Day:
+    drawn = calibrated_draw(draw(seed), seed, fitted, settings) if fitted else draw(seed)
+    if (day := settings.what_ifs.apply(_equipped(settings, drawn), seed)) is None:
         raise _no_orders_left(settings)
     return day
 
@@ -167,7 +197,8 @@ def _vehicles(settings: DaySettings, names: set[str]) -> Vehicles:
         changes["capacity"] = settings.capacity
     if settings.metres_per_minute is not None:
         changes["speed_kmh"] = settings.metres_per_minute * 60 / 1000
-    in_use = vehicles_in_use(names, vehicle_table(settings.vehicles))
+    given = calibrated_vehicles(names, settings)
+    in_use = vehicles_in_use(names, vehicle_table(given))
     if settings.vehicles and not in_use.keys() & {str(name).lower() for name in settings.vehicles}:
         raise InputError("no shift rides one of these vehicles; give them out with fleet_mix")
     return {name: each and dataclasses.replace(each, **changes) for name, each in in_use.items()}

@@ -4,12 +4,15 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from couriergym.data.calibrations import is_calibration, open_calibration
 from couriergym.envs.user_functions import read_function
 from couriergym.errors import InputError, check_choice, check_mapping, check_number
+from couriergym.world.calibration.parameters import Calibration
 from couriergym.world.day import MAX_ORDERS, MAX_SHIFTS, Terms
 from couriergym.world.days.synthetic.address_text import LANGUAGES
 from couriergym.world.what_ifs import WhatIfs
 
+BUILT_IN = ("town", "grid", "streets")
 REWARDS = ("wait", "delay")
 ACTION_FORMS = ("plan", "scores")
 TERMS = tuple(field.name for field in dataclasses.fields(Terms))
@@ -32,8 +35,8 @@ class DaySettings:
     tick_seconds: float = 60.0
     tip_scale: float = 5.0
     preparation_noise: float = 0.0
-    travel_noise: float = 0.0
-    decline_rate: float = 0.0
+    travel_noise: float | None = None  # 0, or the calibration's
+    decline_rate: float | None = None  # likewise
     no_show_rate: float = 0.0
     cancel_rate: float = 0.0
     traffic: Any = None
@@ -41,6 +44,7 @@ class DaySettings:
     fleet_scale: float = 1.0
     demand_scale: float = 1.0
     max_trip_km: float | None = None
+    calibration: Any = None
     # The ground and the fleet:
     city: Any = None
     max_speed_kmh: float | None = None
@@ -85,6 +89,23 @@ class DaySettings:
         total = sum(check_number(f"fleet_mix.{name}", share, 0) for name, share in shares.items())
         if self.fleet_mix is not None and total == 0:
             raise InputError("fleet_mix needs a vehicle with a share above 0")
+        check_mapping("vehicles", self.vehicles)
+        if self.travel_noise is None or self.decline_rate is None:
+            fitted = self.open_calibration() or Calibration()
+            noise = fitted.speeds.travel_noise if fitted.speeds else 0.0
+            for name, value in ("travel_noise", noise), ("decline_rate", fitted.decline_rate):
+                if getattr(self, name) is None:
+                    object.__setattr__(self, name, value or 0.0)
+
+    def open_calibration(self) -> Calibration | None:
+        """Days that are drawn from a calibration play under it, unless another is given."""
+        if self.calibration is None and not self.draws_from_calibration:
+            return None
+        return open_calibration(self.scenario if self.calibration is None else self.calibration)
+
+    @property
+    def draws_from_calibration(self) -> bool:
+        return is_calibration(self.scenario) and self.scenario not in BUILT_IN
 
     @property
     def terms(self) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any, Self
 from couriergym.envs.day_fleet.policy_couriers import PolicyCouriers
 from couriergym.envs.dispatch.assignment.layout import default_sizes
 from couriergym.envs.dispatch.assignment.simulator import AssignmentSimulator
+from couriergym.envs.dispatch.calibrated import calibrated_traffic
 from couriergym.envs.dispatch.custom_functions import (
     CustomAssignmentSimulator,
     CustomDispatchSimulator,
@@ -156,9 +157,12 @@ def day_task(kind: type[DispatchTask], env_id: str, settings: DaySettings) -> Di
     for unit in scenario.units:
         if abs(math.remainder(conditions.tick_seconds, unit)) > 1e-6:
             raise InputError(f"tick_seconds must be a multiple of this day's time step, {unit:g} s")
-    notes = scenario.notes
-    if settings.traffic is not None:
-        conditions = dataclasses.replace(conditions, traffic=_traffic(settings.traffic, scenario))
+    notes, fitted = scenario.notes, settings.open_calibration()
+    traffic = None if settings.traffic is None else _traffic(settings.traffic, scenario)
+    if fitted and fitted.speeds:
+        traffic = calibrated_traffic(fitted.speeds, traffic, scenario.day(0, 0), settings)
+    if traffic is not None:
+        conditions = dataclasses.replace(conditions, traffic=traffic)
         if scenario.day(0, 0).day.is_grubhub:
             notes += ("Grubhub's days have no clock, so traffic takes them to start at 09:00.",)
     return kind(env_id, settings, scenario, conditions, notes)

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from couriergym.data.calibrations import PARAMETERS_FILE, SAMPLE_FILE, is_calibration
 from couriergym.data.days.folders import courier_tables, day_paths, find_tables
 from couriergym.data.street_maps.opening import EDGE_LIST_STEMS, EDGE_LIST_SUFFIXES
 from couriergym.envs.dispatch.time_estimates import FORECASTS
@@ -32,6 +33,7 @@ _RUN, _CODE = "policy", "code"
 _PACKAGE = Path(__file__).parents[2]
 _TEST = "test"  # holds the files of `test_settings`
 _FORECASTS = (*FORECASTS, "offer_forecast")
+_CALIBRATIONS = ("calibration", "scenario")
 
 Sources = dict[str, Path]  # each file, by its name within a parcel
 Parcel = dict[str, bytes]  # a tree of files on its way between machines
@@ -59,7 +61,11 @@ def _files_in(settings: Mapping[str, Any]) -> Sources:
     for city in (user_path(given) for given in paths_in(settings, _CITY)):
         found = _map_files(city)
         sources |= {f"{_CITY}/{path.relative_to(city.parent).as_posix()}": path for path in found}
-    days = [day for given in paths_in(settings, "scenario") for day in day_paths(given)]
+    for name in _CALIBRATIONS:
+        for folder in map(user_path, filter(is_calibration, paths_in(settings, name))):
+            sources |= {f"{name}/{file}": folder / file for file in (PARAMETERS_FILE, SAMPLE_FILE)}
+    logs = [given for given in paths_in(settings, "scenario") if not is_calibration(given)]
+    days = [day for given in logs for day in day_paths(given)]
     for number, day in enumerate(days):
         for path in _day_files(day):
             sources[f"{_DAYS}/{number:06}/{path.parent.resolve().name}/{path.name}"] = path
@@ -172,6 +178,6 @@ def _moved(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         moved["scenario"] = days
     return moved | {
         name: folder / name
-        for name in (_MARKET, *OTHER_SEATS, *_FORECASTS)
+        for name in (_MARKET, *OTHER_SEATS, *_FORECASTS, *_CALIBRATIONS)
         if (folder / name).exists()
     }

@@ -12,6 +12,7 @@ from couriergym.data.survey import Survey, deal, expand
 from couriergym.envs.dispatch.task import DispatchTask
 from couriergym.envs.tasks import make_task
 from couriergym.experiments.replays import play_days
+from couriergym.world.calibration.parameters import Calibration
 from couriergym.world.day import HOUR, MINUTE, Couriers, Day, Orders, Restaurants, Terms
 from couriergym.world.streets import Floats
 
@@ -24,10 +25,11 @@ TERMS = Terms(pick_up_service=3 * MINUTE, drop_off_service=4 * MINUTE, capacity=
 class PeakScenario:
     day: Day
     km: Floats  # of each order's ride
+    calibration: Calibration | None = None
 
     def with_tips(self, tips: Floats) -> "PeakScenario":
         orders = dataclasses.replace(self.day.orders, tip=tips)
-        return PeakScenario(dataclasses.replace(self.day, orders=orders), self.km)
+        return dataclasses.replace(self, day=dataclasses.replace(self.day, orders=orders))
 
     def orders(self) -> pd.DataFrame:
         """What is known of each order when it is placed."""
@@ -46,9 +48,10 @@ class PeakScenario:
 
     def simulate(self, policy: Annealing | None = None) -> Floats:
         """Each order's minutes to the door; infinite if it was lost."""
-        # Every order's preparation and hand-over take the same time, so they are no secret.
+        # In a district, every preparation and hand-over takes the same time, so is no secret.
         known = {"preparation_forecast": "truth", "hand_over_forecast": "truth"}
-        task = make_task("Dispatch-v0", scenario=self.day, **known)
+        settings = {"calibration": self.calibration} if self.calibration else known
+        task = make_task("Dispatch-v0", scenario=self.day, **settings)
         assert isinstance(task, DispatchTask)
         outcome = next(play_days(policy or Annealing(keep_traces=0), task, 1, 0)).outcome
         waits = (outcome.delivered_at - self.day.orders.placed_at) / MINUTE

@@ -1,6 +1,7 @@
 """`tips fit`: simulate lunches, learn what tips buy, and check the advice on new lunches."""
 
 import dataclasses
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from couriergym.data.district import District, open_district
 from couriergym.data.survey import Survey, deal, open_survey
 from couriergym.errors import InputError, check_number
 from couriergym.experiments.tip_study.figures import draw_figures
+from couriergym.experiments.tip_study.logged_lunches import LoggedLunches
 from couriergym.experiments.tip_study.peak_scenarios import TERMS, PeakScenario, draw_peak_scenario
 from couriergym.forecast import tips
 from couriergym.forecast.extra import require
@@ -23,10 +25,12 @@ from couriergym.forecast.scores import Report, Rows
 from couriergym.forecast.tips.fitting import FEWEST_LUNCHES, LIBRARIES
 from couriergym.world.day import MINUTE
 
-LONGEST = TERMS.max_click_to_door / MINUTE
 SMALL_SHARE = 0.03  # of a lunch's orders: too few for their tips to change the others' waits much
 CHANCES, DEADLINES = (0.7, 0.8, 0.9), (20, 60)
 MAX_ORDERS, MAX_COURIERS, MAX_LUNCHES = 100_000, 20_000, 200
+MIN_ORDERS = 100
+_DISTRICT_ORDERS, _DISTRICT_COURIERS = 10_257, (600, 1_200)
+_LOGGED_FLEETS = 0.5, 1.5  # times the log's own
 _TRACES, _TRYING_SHARE = 20_000, 0.1
 
 
@@ -45,10 +49,17 @@ class TipStudy:
 class Market:
     """The lunches that a study draws from."""
 
-    district: District
+    district: District | LoggedLunches
     survey: Survey
     orders: int
     couriers: tuple[int, int]
+
+    @property
+    def longest(self) -> float:
+        """The minutes after which an order is lost."""
+        if isinstance(self.district, LoggedLunches):
+            return self.district.longest
+        return TERMS.max_click_to_door / MINUTE
 
     def scenarios(self, count: int, rng: np.random.Generator) -> Iterator[PeakScenario]:
         """Fleets and tipping habits vary evenly, so that each factor's effect can be told apart."""
@@ -57,7 +68,10 @@ class Market:
         points[:2, 0] = 0, 1
         for fleet, size, habit in tqdm(points, "lunches", leave=False, delay=1, disable=None):
             couriers, seed = round(fewest + fleet * (most - fewest)), int(rng.integers(1 << 62))
-            scenario = draw_peak_scenario(self.district, survey, self.orders, couriers, seed)
+            if isinstance(self.district, LoggedLunches):
+                scenario = self.district.draw(self.orders, couriers, seed)
+            else:
+                scenario = draw_peak_scenario(self.district, survey, self.orders, couriers, seed)
             counts = survey.count * np.where(survey.tip > 0, 2 ** (2 * habit - 1), 1)
             yield scenario.with_tips(
                 deal(survey.tip, counts, self.orders, rng) * (0.6 + 0.8 * size)
@@ -69,16 +83,29 @@ def study_tips(
     city: Any = None,
     places: files.PathLike | None = None,
     survey: files.PathLike | None = None,
-    orders: int = 10_257,
-    couriers: tuple[int, int] = (600, 1_200),
+    calibration: files.PathLike | None = None,
+    orders: int | None = None,
+    couriers: tuple[int, int] | None = None,
     max_tip: float = 30,
     lunches: int = 40,
     check_lunches: int = 20,
     seed: int = 0,
     out: files.PathLike | None = None,
 ) -> TipStudy:
-    """Fit an adviser for a district. The new folder `out` gets it, with tables and figures."""
-    check_number("orders", orders, 100, MAX_ORDERS, whole=True)
+    """Fit an adviser for a district, or for the city and tips of a `calibration`'s folder.
+
+    The new folder `out` gets it, with tables and figures.
+    """
+    if calibration is not None and not (city is None and places is None):
+        raise InputError("a calibration brings its own places; leave out city and places")
+    logged = None if calibration is None else LoggedLunches(calibration)
+    if orders is None:
+        orders = max(logged.usual_orders, MIN_ORDERS) if logged else _DISTRICT_ORDERS
+    check_number("orders", orders, MIN_ORDERS, MAX_ORDERS, whole=True)
+    if couriers is None and logged:
+        fewest, most = (orders * logged.couriers_per_order * share for share in _LOGGED_FLEETS)
+        couriers = math.ceil(fewest), math.ceil(most) + 1
+    couriers = _DISTRICT_COURIERS if couriers is None else couriers
     if np.shape(couriers) != (2,):
         raise InputError(f"couriers must be the fewest and the most, not {couriers!r}")
     check_number("the fewest couriers", couriers[0], 1, MAX_COURIERS, whole=True)
@@ -90,7 +117,8 @@ def study_tips(
     for library in LIBRARIES:
         require(library)
     with files.output_folder(out) as folder:
-        market = Market(open_district(city, places), open_survey(survey), orders, couriers)
+        answers = (logged.tips() if logged and survey is None else None) or open_survey(survey)
+        market = Market(logged or open_district(city, places), answers, orders, couriers)
         return _study(market, max_tip, lunches, check_lunches, seed, folder)
 
 
@@ -100,7 +128,7 @@ def _study(
     learning, checking = np.random.default_rng(seed).spawn(2)
     simulated, traces = _simulate(market, lunches, max_tip, learning)
     made_up = [name for name in ("district", "survey") if getattr(market, name).is_synthetic]
-    adviser, report = tips.fit(simulated, LONGEST, max_tip, bool(made_up), seed)
+    adviser, report = tips.fit(simulated, market.longest, max_tip, bool(made_up), seed)
     report = dataclasses.replace(
         report,
         notes=[*(f"The {name} is a synthetic stand-in." for name in made_up), *report.notes],
@@ -112,7 +140,7 @@ def _study(
     )
     if out is not None:
         adviser.save(out, report)
-        waits = simulated.assign(minutes=simulated["minutes"].clip(upper=LONGEST))
+        waits = simulated.assign(minutes=simulated["minutes"].clip(upper=market.longest))
         draw_figures(out, waits, traces, report.tables["roc"], adviser.is_synthetic)
     return TipStudy(adviser, report)
 

@@ -1,0 +1,1 @@
+"""What was fitted to a platform's log, and new days like the log's."""
