@@ -1,6 +1,6 @@
 """A district: a street map with restaurants weighted by sales, and destinations by population."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,13 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
+from couriergym.data.coordinates import degrees_on_map, require_true_positions
 from couriergym.data.files import PathLike
 from couriergym.data.street_maps.opening import open_streets
 from couriergym.data.tables.table import Table, read_table
 from couriergym.errors import InputError
 from couriergym.world.day import MINUTE, Indices
-from couriergym.world.streets import Floats, StreetMap, build_street_map, project, travel_seconds
+from couriergym.world.streets import Floats, StreetMap, build_street_map, travel_seconds
 
 KMH = 15.5
 MAX_PLACES = 2_000
@@ -39,6 +40,7 @@ class District:
     ride_minutes: Floats  # [destination, restaurant], by the quickest way
     ride_km: Floats  # the same, by the shortest
     is_synthetic: bool
+    notes: tuple[str, ...] = ()  # how its files were read
 
 
 def open_district(city: Any = None, places: PathLike | None = None) -> District:
@@ -57,7 +59,8 @@ def open_district(city: Any = None, places: PathLike | None = None) -> District:
     table.refuse("sales", sales + population == 0, "leaves a place with no sales or population")
     if not (sales.any() and population.any()):
         raise InputError(f"{places} needs a place with sales, and a place with a population.")
-    return _district(streets, _junctions(table, streets), sales, population, False)
+    district = _district(streets, _junctions(table, streets), sales, population, False)
+    return replace(district, notes=(*streets.notes, *table.report()))
 
 
 def _junctions(table: Table, streets: StreetMap) -> Indices:
@@ -65,10 +68,9 @@ def _junctions(table: Table, streets: StreetMap) -> Indices:
         found = pd.Index(streets.junction_ids.astype(str)).get_indexer(table.ids("junction"))
         table.refuse("junction", found < 0, f"is not a connected junction of {streets.name}")
         return np.asarray(found)
-    if streets.origin is None:
-        raise InputError(f"{streets.name} has no place on Earth, so name each place's junction.")
-    xy = project(table.numbers("lat", -90, 90), table.numbers("lon", -180, 180), streets.origin)
-    metres, found = KDTree(streets.xy).query(xy)
+    require_true_positions(streets)
+    xy = degrees_on_map(streets, table.numbers("lat", -90, 90), table.numbers("lon", -180, 180))
+    metres, found = KDTree(streets.xy).query(np.nan_to_num(xy, nan=1e12).clip(-1e12, 1e12))
     problem = f"is over {MAX_METRES_FROM_STREET:,} m from any junction of {streets.name}"
     table.refuse("lat", metres > MAX_METRES_FROM_STREET, problem)
     return np.asarray(found)

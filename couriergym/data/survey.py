@@ -29,6 +29,7 @@ class Survey:
     tip: Floats
     count: Floats
     is_synthetic: bool = False
+    notes: tuple[str, ...] = ()  # how its file was read
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,9 @@ def open_survey(path: PathLike | None = None) -> Survey:
     minutes, tip = table.numbers("minutes", 0, unit="min"), np.nan_to_num(table.money("tip"))
     count = table.numbers("count", 0) if "count" in table else np.ones(len(table))
     table.refuse("count", np.full(len(table), not count.any()), "leaves no answers")
-    return Survey(minutes[count > 0], tip[count > 0], count[count > 0])
+    table.note(np.isnan(table.money("tip")), "have no tip, and count as tipping nothing")
+    kept = count > 0
+    return Survey(minutes[kept], tip[kept], count[kept], notes=tuple(table.report()))
 
 
 def expand(survey: Survey, district: District, orders: int, seed: int = 0) -> SurveyedOrders:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import bz2
 import gzip
+import logging
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from couriergym.errors import InputError
 MAX_FILE_BYTES = 2 << 30
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 _RESAVE = "Save it as CSV UTF-8."
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # what it warns of, we refuse
 
 
 def file_size(path: Path, most: int = MAX_FILE_BYTES) -> int:
@@ -56,20 +59,26 @@ def read_text(path: Path, max_lines: int) -> tuple[str, str]:
             raise InputError(f"{path} has over {max_lines:,} lines. Use a part of it.")
         if chunk.endswith(bytes(8)):
             raise InputError(f"{path}, line {lines + 1}: a NUL byte. {_RESAVE}")
-    text, encoding = _decoded(b"".join(chunks(path)))
+    text, encoding = _decoded(path, b"".join(chunks(path)))
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}, line {line}: a NUL byte. {_RESAVE}")
     return text, encoding
 
 
-def _decoded(content: bytes) -> tuple[str, str]:
+def _decoded(path: Path, content: bytes) -> tuple[str, str]:
     if content.isascii():  # spares most commands the import
         return content.decode(), "utf-8"
     from bs4.dammit import UnicodeDammit
 
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-    return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    encoding = decoded.original_encoding or "utf-8"
+    is_known = encoding.startswith("utf") or (
+        encoding == "windows-1252" and content[:3] != BOM_UTF8
+    )
+    if decoded.contains_replacement_characters or not is_known:
+        raise InputError(f"{path} has characters that are in an unknown encoding. {_RESAVE}")
+    return decoded.unicode_markup or "", encoding
 
 
 def _unreadable(path: Path, error: Exception) -> InputError:

@@ -7,14 +7,14 @@ _AT = "at - time timestamp datetime ts"
 _EXPECTED = "estimated estimate expected predicted est"
 _PROMISED = "promised promise quoted target scheduled latest"
 _DELIVERY = "delivery deliver delivered dropoff arrival arrived"
-_MINUTES = "minutes min mins time_min time_mins time_minutes duration_min duration_minutes"
+_MINUTES = " ".join(spelled("- time duration", "minutes min mins seconds sec secs"))
 _STORE = "restaurant store pickup merchant vendor venue shop"
 _DOOR = "customer dropoff destination"
 
 
 def _times(*parts: str) -> list[str]:
     """Past events and set times, with or without an ending such as "at"."""
-    return spelled("- order actual", *parts, _AT)
+    return spelled("- order actual order_moment", *parts, _AT)
 
 
 def _timed(*parts: str) -> list[str]:
@@ -35,7 +35,9 @@ def _forecast(words: str) -> tuple[list[str], list[str]]:
 
 
 PROMISED_AT, PROMISED_MINUTES = _forecast(_PROMISED)
-PROMISED_AT += spelled("- delivery", "due deadline", _AT) + spelled("deliver due", "by before")
+PROMISED_AT += spelled("- delivery dropoff", "due deadline", _AT) + spelled(
+    "deliver due", "by before"
+)
 PROMISED_AT += [*spelled("requested", _DELIVERY, _AT), "scheduled_for", "delivery_window_end"]
 PROMISED_MINUTES += spelled("sla", _MINUTES)
 ESTIMATED_AT, ESTIMATED_MINUTES = _forecast(_EXPECTED)
@@ -44,7 +46,7 @@ ESTIMATED_MINUTES += spelled("- delivery", "eta", _MINUTES)
 
 _COURIER_ID = spelled("courier driver rider dasher delivery_person deliverer", "id -")
 _VEHICLE = spelled("- courier driver type_of", "vehicle", "- type") + spelled(
-    "transport", "mode type"
+    "transport", "mode type -"
 )
 
 # What only hindsight knows, and a replay can do without.
@@ -90,10 +92,11 @@ ORDER_COLUMNS = {
     ],
     "ordered_ahead_at": [],
     "ready_at": _times("ready food_ready meal_ready ready_for_pickup prepared"),
-    "prep_minutes": spelled("- food kitchen", "prep preparation", _MINUTES),
-    "expected_ready_at": spelled(
-        f"{_EXPECTED} quoted", "ready food_ready pick pickup meal_prepare", _AT
-    ),
+    "prep_minutes": spelled("- food kitchen", "prep preparation kpt", _MINUTES),
+    "expected_ready_at": [
+        *spelled(f"{_EXPECTED} quoted", "ready food_ready pick pickup meal_prepare", _AT),
+        "pickup_eta",
+    ],
     "expected_prep_minutes": spelled(f"{_EXPECTED} quoted", "prep preparation", _MINUTES),
     "promised_at": PROMISED_AT + ESTIMATED_AT,
     "promised_minutes": PROMISED_MINUTES + ESTIMATED_MINUTES,
@@ -107,7 +110,10 @@ ORDER_COLUMNS = {
         *spelled("restaurant store merchant vendor venue shop", "name"),
     ],
     **_places(f"{_STORE} pick origin sender from"),
-    **_places("customer dropoff delivery deliver drop destination dest recipient user client to"),
+    **_places(
+        "customer dropoff delivery deliver drop destination dest recipient user client to "
+        "consumer cust delivery_address"
+    ),
     "tip": [
         "tips",
         "tip_amount",
@@ -137,6 +143,7 @@ SHIFT_COLUMNS = {
     "speed": spelled("- avg average", "speed"),
     "capacity": spelled("max", "load orders capacity") + spelled("bag order", "capacity"),
 }
+ROSTER_COLUMNS = SHIFT_COLUMNS | {"shift_status": ["shift_state", "status", "attendance"]}
 
 # Words in the heading of an unused column that could be one of ours.
 LIKE_PROMISE = (
@@ -144,11 +151,12 @@ LIKE_PROMISE = (
     r"|^(?!.*(amount|balance|total)).*\bdue\b|(deliver|drop|arriv).* by$"
     r"|(expect|estim|target|schedul|quot|commit|guarant|plan|latest|request|window|slot)"
     r"(?!.*(pick|prep|ready|dist|km|mile|tip|pay|fee|cost|price|start)).*"
-    r"(time|deliver|drop|arriv|min|end|\b(at|for)\b)|delivery (window|slot|target)"
+    r"(time|deliver|drop|arriv|min|end|\b(at|for)\b)|delivery (window|slot|target)|schedul.*date"
 )
-LIKE_READY = r"\bready|\bprep(?!aid|ay)|\bcook|kitchen.*(time|done|min)"
+LIKE_READY = r"\bready|\bprep(?!aid|ay)|\bcook|\bkpt\b|kitchen.*(time|done|min)"
 LIKE_TIP = r"\btips?\b|gratuit"
 LIKE_CANCELLED = r"cancel(?!.*(fee|reason|rate|count|code))"
+LIKE_STATUS = r"stat[eu]|outcome|result|stage|situa|estado"
 LIKE_SHIFT = r"start|begin|\bend|time|shift|clock|\b(from|to|until|in|out)\b"
 LIKE_SPEED = r"speed|veloc|km ?h|mph"
 LIKE_CAPACITY = r"capacit|\bload\b|\bmax.*(order|bag|item|parcel)"

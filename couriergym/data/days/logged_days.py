@@ -16,7 +16,7 @@ from couriergym.data.days import columns as known
 from couriergym.data.days.drop_offs import DOOR_TIMES
 from couriergym.data.days.folders import courier_tables
 from couriergym.data.days.logged_orders import TIMES, Arrays, open_orders, read_orders
-from couriergym.data.days.logged_shifts import has_shifts, read_couriers, read_shifts
+from couriergym.data.days.logged_shifts import has_shifts, read_couriers, read_shifts, worked_shifts
 from couriergym.data.days.places import find_restaurants, place_columns, read_places
 from couriergym.data.days.splitting import WholeLog, take
 from couriergym.data.order_log import SavedTerms, read_terms
@@ -46,12 +46,13 @@ def read_logged_days(
     term_changes: Mapping[str, Any],
 ) -> list[Day]:
     for name in renames:
-        check_choice("column", name, known.ORDER_COLUMNS | known.SHIFT_COLUMNS)
+        check_choice("column", name, known.ORDER_COLUMNS | known.ROSTER_COLUMNS)
     saved = read_terms(path.parent)
     saved = saved._replace(terms=replace(saved.terms, **term_changes))
     options = replace(options, time_unit=options.time_unit or saved.time_unit)
     orders, *others = _open_tables(path, renames, skip)
     split = not (others and has_shifts(others[0])) if by_date is None else by_date
+    others = [worked_shifts(table) if has_shifts(table) else table for table in others]
     read = partial(_read, streets, options, saved, split)
     log = read_usable_rows(
         read, open_orders(orders), *others, skip=skip, soft=known.RECORDED_COLUMNS
@@ -74,9 +75,13 @@ def _open_tables(path: Path, renames: Mapping[str, str], skip: bool) -> list[Tab
         return read_table(file, columns, own, max_rows=max_rows, skip_bad_rows=skip)
 
     couriers, starts = courier_tables(path)
-    tables = [without_copies(read(path, known.ORDER_COLUMNS, MAX_ORDERS), "order_id")]
+    # A bare "Time" is an order's here, where one is required; to a forecast it may be a duration.
+    columns = known.ORDER_COLUMNS | {"placed_at": [*known.ORDER_COLUMNS["placed_at"], "time"]}
+    tables = [without_copies(read(path, columns, MAX_ORDERS), "order_id")]
     if couriers:
-        tables.append(without_copies(read(couriers, known.SHIFT_COLUMNS, MAX_SHIFTS), "courier_id"))
+        tables.append(
+            without_copies(read(couriers, known.ROSTER_COLUMNS, MAX_SHIFTS), "courier_id")
+        )
         if starts and not has_shifts(tables[1]):
             tables.append(read_table(starts, known.SHIFT_COLUMNS, max_rows=MAX_SHIFTS))
     for name, heading in shared.items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +14,10 @@ from couriergym.data.days import columns as known
 from couriergym.data.days.drop_offs import read_doors
 from couriergym.data.days.logged_shifts import read_vehicles, row_ids
 from couriergym.data.order_log import SavedTerms
+from couriergym.data.tables.numbers import heading_unit
 from couriergym.data.tables.table import Mask, Table
 from couriergym.data.tables.timeline import Timeline
+from couriergym.data.tables.times import has_time
 from couriergym.world.day import DAY, MAX_SECONDS, MINUTE
 from couriergym.world.history import STAGES
 from couriergym.world.streets import Floats
@@ -34,7 +37,9 @@ OTHER_CLOCK_SECONDS = 30 * MINUTE
 # An order was placed ahead if its promise is farther off than the first, or its food the second.
 LONGEST_PROMISE, LONGEST_PREPARATION = 90 * MINUTE, 60 * MINUTE
 _TIME_TO_REACH_RESTAURANT = 20 * MINUTE
-_CANCELLED = r"cancel|annul|storn|^(void|abort|reject)|取消"
+_CANCELLED = r"cancel|ann?ul|storn|^(void|abort|reject)|取消"
+_DURATIONS = {"ready_at": "prep_minutes", "promised_at": "promised_minutes"}
+_LONGEST_USUAL_MINUTES = 240
 
 
 def marked_cancelled(log: Table) -> Mask:
@@ -62,7 +67,10 @@ def open_orders(log: Table) -> Table:
         if not any(name in log or name in log.absent for name in names):
             alike[names[0]] = words
     if "placed_at" in log:
-        log.refuse_lookalikes(alike)
+        log.refuse_lookalikes(alike, durations=_DURATIONS)
+        if "cancelled_at" in alike:
+            log.refuse_lookalikes({"cancelled": known.LIKE_CANCELLED}, "^(true|t|yes|y)$")
+            log.refuse_lookalikes({"status": known.LIKE_STATUS}, _CANCELLED)
     if (
         "cancelled" in log
         and "cancelled_at" not in log
@@ -81,9 +89,19 @@ def open_orders(log: Table) -> Table:
         log = log.without(
             again & declined.to_numpy(), "that are declined offers, and count as such"
         )
+    if "order_id" in log and not log.cells["order_id"].is_unique:
+        again = log.cells[list(log.headings)].duplicated().to_numpy()
+        reason = "that repeat an order, as for each of its items"
+        log = log.without(again & (log.optional_ids("order_id") != ""), reason)
     untimed = marked_cancelled(log)
+    if (
+        "status" in log
+        and len(words := pd.unique(log.text("status", allow_blank=True)[~untimed])) > 1
+    ):
+        listed = ", ".join(f"'{word}'" for word in words[:20])
+        log.notes.append(f"{log.path.name}: orders of each other status are played: {listed:.300}.")
     if "cancelled_at" in log:
-        untimed = untimed & ~log.matches("cancelled_at", "[1-9]")
+        untimed = untimed & ~has_time(log, "cancelled_at")
     return log.without(untimed, "that were cancelled at no given time")
 
 
@@ -99,6 +117,12 @@ def read_orders(
         seconds = times.get(name, unknown) - placed_at
         log.refuse(name, seconds > MAX_SECONDS / 2, "is too far in the future")
         given = np.round(log.optional(minutes, 0, DAY / MINUTE, "min") * MINUTE)
+        too_long = given > _LONGEST_USUAL_MINUTES * MINUTE
+        if too_long.sum() > np.isfinite(given).sum() / 2 and not heading_unit(
+            log.headings[minutes]
+        ):
+            problem = "is very long in minutes, as in most rows. End its heading with its unit"
+            log.refuse(minutes, too_long, problem, ask=True)
         return np.where(np.isnan(seconds), given, seconds)
 
     logged, expected = (
@@ -129,6 +153,7 @@ def read_orders(
     ids = row_ids(log, "order_id")
     if len(set(ids)) < len(ids):
         log.refuse("order_id", pd.Index(ids).duplicated(), "is the id of an earlier, different row")
+    in_cents = re.search(r"(?i)cents\W*$", log.headings.get("tip", ""))
     orders = {
         "ids": ids,
         "placed_at": placed_at + release,
@@ -137,7 +162,7 @@ def read_orders(
         "expected_ready_at": placed_at + np.maximum(expected, release),
         "cancelled_at": placed_at + np.maximum(cancelled, release),
         "ordered_at": ordered_at,
-        "tip": np.nan_to_num(log.optional("tip", 0, np.inf, "money")),
+        "tip": np.nan_to_num(log.optional("tip", 0, np.inf, "money")) / (100 if in_cents else 1),
         **read_doors(log, times),
     }
     for name in filter(times.__contains__, STAGES):

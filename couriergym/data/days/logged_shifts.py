@@ -41,6 +41,13 @@ def has_shifts(table: Table) -> bool:
     )
 
 
+def worked_shifts(table: Table) -> Table:
+    if "shift_status" not in table:
+        return table
+    missed = table.matches("shift_status", r"^(cancel|absent|no.?show)")
+    return table.without(missed, "that are shifts which nobody worked")
+
+
 def row_ids(table: Table, column: str) -> Texts:
     """Rows with no id are numbered from 1, or named after their lines if others have one."""
     if column not in table:
@@ -72,6 +79,7 @@ def read_couriers(table: Table, starts: Places | None, trip_metres: Floats) -> p
     table.refuse_lookalikes(
         {"capacity": LIKE_CAPACITY} | ({} if has_speed else {"speed_kmh": LIKE_SPEED})
     )
+    table.refuse_lookalikes({"vehicle": ""}, f"^({'|'.join(VEHICLES)}|bike|motorbike|moped)$")
     vehicle, capacity = read_vehicles(table), table.optional("capacity", 1, np.inf)
     table.refuse("capacity", capacity % 1 > 0, "is not a whole number of orders")
     table.note(capacity > MAX_CAPACITY, f"carry {MAX_CAPACITY} orders, which is the most")

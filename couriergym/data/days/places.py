@@ -63,6 +63,9 @@ def read_places(
     axes = [column.removeprefix(f"{first}_") for column in place_columns(table, first)]
     in_degrees = "lat" in axes
     pairs = {name: _pair(table, [f"{name}_{a}" for a in axes]) for name, table in tables.items()}
+    if in_degrees and _in_millionths(pairs):
+        pairs = {name: pair / 1e6 for name, pair in pairs.items()}
+        table.notes.append("Latitudes and longitudes are read as millionths of a degree.")
     points = np.concatenate([pair[:: len(pair) // _SAMPLE_ROWS + 1] for pair in pairs.values()])
     points = points[~np.isnan(points[:, 0]) & (points.any(axis=1) | (not in_degrees))]
     if len(points) == 0:
@@ -147,6 +150,15 @@ def _pair(table: Table, columns: list[str]) -> Floats:
     ):
         table.refuse(column, blank & ~other_blank, "is blank, though its other coordinate is not")
     return pair
+
+
+def _in_millionths(pairs: dict[str, Floats]) -> bool:
+    """Whole numbers too large for metres, which make most trips 0.2 to 10 km."""
+    ends = [pairs[name][:_SAMPLE_ROWS] for name in ("restaurant", "customer") if name in pairs]
+    if len(ends) < 2 or (np.abs(ends[0]).max(axis=1) > 1e7).mean() <= 0.5:
+        return False
+    trips = np.hypot(*(ends[0] - ends[1]).T)
+    return bool(((trips > 2e3) & (trips < 1e5)).mean() > 0.5 and not (ends[0] % 1 > 0).any())
 
 
 def _centre_on_earth(table: Table, points: Floats) -> LatLon:

@@ -13,7 +13,7 @@ from couriergym.errors import InputError
 from couriergym.world.streets import FARTHEST_METRES, Floats
 
 # Our unit and another: a cell that names its unit reads differently under the two.
-_UNITS = {"time": ("s", "min"), "length": ("m", "km"), "speed": ("km/h", "mph")}
+_UNITS = {"time": ("s", "h"), "length": ("m", "km"), "speed": ("km/h", "mph")}
 
 
 class Amounts(NamedTuple):

@@ -71,10 +71,15 @@ def find_columns(
     plain = [plain_name(heading) for heading in headings]
     present, places = set(plain), {}
     for name, options in spellings.items():
+        if name.endswith("_at"):  # as in created_at_utc
+            options = [option + clock for clock in ("", "local", "utc") for option in options]
         if match := next(filter(present.__contains__, options), None):
-            if plain.count(match) > 1:
-                raise InputError(f"{path} has two columns named '{headings[plain.index(match)]}'.")
-            places[name] = plain.index(match)
+            found = [at for at, heading in enumerate(plain) if heading == match]
+            # osm2pgrouting writes both one_way and oneway.
+            found = [at for at in found if headings[at].lower() == name] or found
+            if len(found) > 1:
+                raise InputError(f"{path} has two columns named '{headings[found[0]]}'.")
+            places[name] = found[0]
             if (stem := match.removesuffix("time")) not in (match, ""):
                 for (key, ending), at in itertools.product(_COMPANIONS.items(), range(len(plain))):
                     if re.fullmatch(f"{stem}(?:{ending})", plain[at]):

@@ -25,6 +25,8 @@ _UNITS = (
 UNIT_NAMES = {name for kind in _UNITS for names in kind for name in names.split()}
 _GROUP_MARKS = {".": ", '\u2019", ",": ". '\u2019"}
 _FIRST_CELLS = 200
+_STOPWATCH = re.compile(r"^(?:0 days )?(\d\d?):([0-5]\d):([0-5]\d)$")
+MINUTES_IN = {"s": 1 / 60, "min": 1.0, "h": 60.0}
 
 
 def evident_decimal_mark(cells: pa.Array) -> str | None:
@@ -63,8 +65,14 @@ def are_numbers(cells: Cells) -> NDArray[np.bool_]:
     )
 
 
+def heading_unit(heading: str) -> str | None:
+    """The unit of time that ends a heading such as "prepSeconds" or "Wait (h)"."""
+    last = ["", *re.findall(r"(?<!')(?:[A-Z]?[a-z]+|[A-Z]+)", heading)][-1].lower()
+    return next((names.split()[0] for names in _UNITS[0] if last in names.split()), None)
+
+
 def split_units(texts: pa.Array, unit: str) -> tuple[pa.Array, NDArray[np.float64] | float]:
-    """Cells like "2.5 km" or "(min) 24" without their unit, and the factors that give `unit`.
+    """Cells like "2.5 km", "(min) 24" or "0:24:00" as bare numbers, and the factors to `unit`.
 
     A cell in any unknown unit stays as it is.
     """
@@ -73,15 +81,24 @@ def split_units(texts: pa.Array, unit: str) -> tuple[pa.Array, NDArray[np.float6
     if unit == "money":
         distinct = texts.dictionary_encode()
         bare = pc.replace_substring_regex(distinct.dictionary, CURRENCY_SIGN.pattern, "")
+        bare = pc.if_else(pc.equal(bare, "-"), "", bare)  # as accounts write nothing
         return bare.take(distinct.indices), 1.0
     kind = next(kind for kind in _UNITS if unit in (names.split()[0] for names in kind))
     sizes = {name: size for names, size in kind.items() for name in names.split()}
+    if "min" in sizes and pc.any(pc.match_substring(texts, ":")).as_py():
+        distinct = texts.dictionary_encode()
+        spans = [_STOPWATCH.sub(_in_seconds, text) for text in distinct.dictionary.to_pylist()]
+        texts = pa.array(spans, texts.type).take(distinct.indices)
     words = pc.utf8_lower(pc.replace_substring_regex(texts, r"[^\pL/]", "")).dictionary_encode()
     factors = np.array([sizes.get(word, np.nan) for word in words.dictionary.to_pylist()], float)
     factors /= sizes[unit]
     factors = factors[words.indices.to_numpy()]
     bare = pc.replace_substring_regex(texts, r"^\(\pL+\)\s*|\s*[\pL/]+\.?$", "")
     return pc.if_else(np.isnan(factors), texts, bare), np.nan_to_num(factors, nan=1)
+
+
+def _in_seconds(span: re.Match[str]) -> str:
+    return f"{int(span[1]) * 3_600 + int(span[2]) * 60 + int(span[3])} s"
 
 
 def _is_number(texts: pa.Array, mark: str) -> pa.Array:

@@ -20,7 +20,14 @@ from numpy.typing import NDArray
 
 from couriergym.data.tables.files import MAX_ROWS, check_shape, read_sheet
 from couriergym.data.tables.headings import EXTRA, Columns, either, find_columns, plain_spellings
-from couriergym.data.tables.numbers import Texts, evident_decimal_mark, parse_numbers, split_units
+from couriergym.data.tables.numbers import (
+    MINUTES_IN,
+    Texts,
+    evident_decimal_mark,
+    heading_unit,
+    parse_numbers,
+    split_units,
+)
 from couriergym.data.tables.rows import BadRows, data_rows, left_out_note
 from couriergym.data.tables.texts import as_ids, as_text, flags
 from couriergym.errors import InputError
@@ -70,14 +77,24 @@ class Table:
         alike = [heading for heading in spaced if re.search(words, spaced[heading], re.I)]
         return [heading for heading in alike if self.matches(_UNUSED + heading, cells).any()]
 
-    def refuse_lookalikes(self, patterns: Mapping[str, str], cells: str = _QUANTITY) -> None:
-        """No default stands in for a missing column while an unused one could be it."""
+    def refuse_lookalikes(
+        self,
+        patterns: Mapping[str, str],
+        cells: str = _QUANTITY,
+        durations: Mapping[str, str] | None = None,
+    ) -> None:
+        """No default stands in for a missing column while an unused one could be it.
+
+        `durations` has our other name for a time, for when the column is a length of time.
+        """
         doubts = []
         for name in patterns.keys() - {*self.headings, *self.absent}:
             if alike := self.lookalikes(patterns[name], cells):
+                other = (durations or {}).get(name)
+                also = f' (for a duration, --column {other}="{alike[0]}")' if other else ""
                 doubts.append(
                     f"{self.path} has no column '{name}', but {either(alike)} could be it. Set "
-                    f'--column {name}="{alike[0]}" or, if there is none, --column {name}=""'
+                    f'--column {name}="{alike[0]}"{also} or, if there is none, --column {name}=""'
                 )
         if doubts:
             raise InputError("\n".join(sorted(doubts)))
@@ -193,8 +210,12 @@ class Table:
     ) -> Floats:
         """Finite numbers from `low` to `high`; with `allow_blank`, NaN for blanks and "NA".
 
-        With a `unit`, such as "min", cells may name it or another of its kind.
+        With a `unit`, such as "min", cells may name it or another of its kind. Bare
+        numbers are in any unit of time that ends the heading.
         """
+        scale = 1.0
+        if unit == "min" and (own := heading_unit(self.headings.get(column, ""))):
+            unit, scale = own, MINUTES_IN[own]
         if column in self and pd.api.types.is_numeric_dtype(self.cells[column]):
             numbers = self.cells[column].to_numpy(float, na_value=np.nan, copy=True)
             bad = np.isinf(numbers) if allow_blank else ~np.isfinite(numbers)
@@ -209,6 +230,7 @@ class Table:
             self.refuse(column, bad, f"is not a number written like 1234{mark}5")
             numbers = numbers.clip(-2 * LARGEST_NUMBER, 2 * LARGEST_NUMBER) * factors
         self.refuse(column, np.abs(numbers) > LARGEST_NUMBER, "is too large")
+        numbers *= scale
         self.refuse(column, numbers < low, f"is less than {low:g}")
         self.refuse(column, numbers > high, f"is more than {high:g}")
         return numbers

@@ -19,6 +19,7 @@ from couriergym.data.tables.clocks import (
     unlikely_minutes,
 )
 from couriergym.data.tables.dates import MONTH, AmbiguousDates, read_weekdays
+from couriergym.data.tables.headings import plain_name
 from couriergym.data.tables.table import Table
 from couriergym.data.tables.times import (
     Kind,
@@ -125,6 +126,9 @@ class _Reading:
             kind: Kind = "timestamp" if (dates.values >= 12 * MONTH * DAY).any() else "day"
             values = dates.values // DAY * DAY + times.values
             times = Times(kind, values, times.utc_offsets, dates.day_first)
+        if times.kind == "timestamp" and plain_name(table.headings[name]).endswith("utc"):
+            in_utc = np.where(np.isnan(times.utc_offsets), 0 * times.values, times.utc_offsets)
+            times = replace(times, utc_offsets=in_utc)
         if self.zone and (zoned := np.isfinite(times.utc_offsets)).any():  # onto its wall clock
             utc = times.values - times.utc_offsets
             local = times_from_stamps(_stamps(utc).dt.tz_localize("UTC").dt.tz_convert(self.zone))

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from couriergym.data.tables.dates import MONTH, NOT_A_TIME, parse_dates
 from couriergym.data.tables.numbers import are_numbers, parse_numbers
-from couriergym.data.tables.table import NO_NUMBER, Table, among
+from couriergym.data.tables.table import NO_NUMBER, Mask, Table, among
 from couriergym.data.tables.texts import flags
 from couriergym.world.day import DAY, HOUR, MINUTE
 from couriergym.world.streets import Floats
@@ -32,6 +32,13 @@ _CELL = (
     r"^(?P<before>[^:]*?)(?P<hour>\d\d?)[:h](?P<minute>\d\d)"
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?(?P<after>(?:\D.*)?)$"
 )
+# Databases and programming languages write their zero for a time that was never set.
+_NO_TIME = [*NO_NUMBER, "-"] + [
+    f"{date}{joint}00:00:00{ending}"
+    for date in ("0000-00-00", "0001-01-01", "1970-01-01")
+    for joint in " t"
+    for ending in ("", "z", ".000", ".000z", " utc", "+00", "+00:00")
+]
 _HALF_DAY = re.compile(r"^\s*([ap])\.?\s?m\b\.?", re.I)
 _ZONE = re.compile(
     r"(?:^|\s)(?:(?:UTC|GMT)?(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?"
@@ -59,7 +66,7 @@ def read_times(
     if pd.api.types.is_numeric_dtype(table.cells[column]):
         return _from_numbers(table, column)
     texts = table.texts(column)
-    blank = among(texts, [*NO_NUMBER, "-"])
+    blank = among(texts, _NO_TIME)
     texts = pc.if_else(blank, pa.scalar(None, texts.type), texts)
     sample = texts.drop_null()[:200]
     if not flags(pc.match_substring(sample, ":")).any() and 2 * are_numbers(sample).sum() >= len(
@@ -71,6 +78,10 @@ def read_times(
             if pc.min(sample.cast(pa.timestamp("us"))).as_py().year > 1904:
                 return times_from_stamps(texts.cast(pa.timestamp("us")).to_pandas())
     return _from_text(table, column, texts.fill_null(""), day_first, zone)
+
+
+def has_time(table: Table, column: str) -> Mask:
+    return table.matches(column, "[1-9]") & ~among(table.texts(column), _NO_TIME)
 
 
 def times_from_stamps(stamps: pd.Series) -> Times:
@@ -122,6 +133,9 @@ def _from_numbers(table: Table, column: str) -> Times:
 def _from_text(
     table: Table, column: str, cells: pa.Array, day_first: bool | None, zone: datetime.tzinfo | None
 ) -> Times:
+    if not flags(pc.match_substring(cells, ":")).any():  # as in Finland's 29.7.2024 17.30.05
+        cells = pc.replace_substring_regex(cells, r"(\d{4},? \d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3")
+        cells = pc.replace_substring_regex(cells, r"(\d{4},? \d\d?)\.(\d\d)$", r"\1:\2")
     parts, given = pc.extract_regex(cells, _CELL), flags(pc.not_equal(cells, ""))
     if not (timed := flags(parts.is_valid())).any():
         days, shown = parse_dates(table, column, cells, day_first)

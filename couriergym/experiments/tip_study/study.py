@@ -131,7 +131,12 @@ def _study(
     adviser, report = tips.fit(simulated, market.longest, max_tip, bool(made_up), seed)
     report = dataclasses.replace(
         report,
-        notes=[*(f"The {name} is a synthetic stand-in." for name in made_up), *report.notes],
+        notes=[
+            *(f"The {name} is a synthetic stand-in." for name in made_up),
+            *market.district.notes,
+            *market.survey.notes,
+            *report.notes,
+        ],
         tables={
             **report.tables,
             "lunches": _summarise(simulated),

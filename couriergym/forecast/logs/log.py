@@ -16,6 +16,7 @@ from couriergym.data.files import PathLike, require_finished
 from couriergym.data.order_log import TERMS_FILE, read_terms
 from couriergym.data.tables.files import MAX_ROWS
 from couriergym.data.tables.table import Table
+from couriergym.data.tables.times import has_time
 from couriergym.data.tables.untidy import read_usable_rows, without_copies
 from couriergym.errors import InputError
 from couriergym.forecast.logs.cells import read_cells
@@ -155,7 +156,7 @@ def _real_orders(table: Table) -> Table:
     table = without_copies(table, "order_id")
     cancelled = marked_cancelled(table)
     if "cancelled_at" in table:
-        cancelled |= table.matches("cancelled_at", "[1-9]")
+        cancelled |= has_time(table, "cancelled_at")
     for name in filter(table.__contains__, ("delivered_at", "minutes")):
         table.note(cancelled, "were cancelled, so have no delivery time")
         table = table.blanked(name, cancelled)
