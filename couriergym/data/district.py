@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
-from couriergym.data.coordinates import degrees_on_map, require_true_positions
+from couriergym.data.coordinates import degrees_on_map
 from couriergym.data.files import PathLike
 from couriergym.data.street_maps.opening import open_streets
 from couriergym.data.tables.table import Table, read_table
@@ -68,7 +68,6 @@ def _junctions(table: Table, streets: StreetMap) -> Indices:
         found = pd.Index(streets.junction_ids.astype(str)).get_indexer(table.ids("junction"))
         table.refuse("junction", found < 0, f"is not a connected junction of {streets.name}")
         return np.asarray(found)
-    require_true_positions(streets)
     xy = degrees_on_map(streets, table.numbers("lat", -90, 90), table.numbers("lon", -180, 180))
     metres, found = KDTree(streets.xy).query(np.nan_to_num(xy, nan=1e12).clip(-1e12, 1e12))
     problem = f"is over {MAX_METRES_FROM_STREET:,} m from any junction of {streets.name}"

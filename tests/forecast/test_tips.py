@@ -91,7 +91,7 @@ def test_the_built_in_district_has_two_way_roads_and_couriers_by_population():
         ("junction,sales,population\nnowhere,1,1\n", "'nowhere' is not a connected junction"),
         ("junction,sales,population\na,1,\n", "a place with a population"),
         ("junction,sales,population\na,1,1\nb,,\n", "line 3.*no sales or population"),
-        ("lat,lon,sales,population\n1,1,1,1\n", "no place on Earth"),
+        ("lat,lon,sales,population\n1,1,1,1\n", "where its junctions are"),
     ],
 )
 def test_bad_places_are_named(street, rows, message):

@@ -15,7 +15,13 @@ import pandas as pd
 from couriergym.data.days import columns as known
 from couriergym.data.days.drop_offs import DOOR_TIMES
 from couriergym.data.days.folders import courier_tables
-from couriergym.data.days.logged_orders import TIMES, Arrays, open_orders, read_orders
+from couriergym.data.days.logged_orders import (
+    TIMES,
+    Arrays,
+    note_statuses,
+    open_orders,
+    read_orders,
+)
 from couriergym.data.days.logged_shifts import has_shifts, read_couriers, read_shifts, worked_shifts
 from couriergym.data.days.places import find_restaurants, place_columns, read_places
 from couriergym.data.days.splitting import WholeLog, take
@@ -127,6 +133,7 @@ def _read(
 
     trips = np.hypot(*(places["customer"].xy - restaurants.xy[restaurant]).T)
     orders, history = read_orders(log, timeline, trips, saved)
+    note_statuses(log)
     orders |= {"restaurant": restaurant, "xy": places["customer"].xy}
     facts = [read_couriers(table, places.get("start"), trips) for table in others]
     general = [] if shifts else list(facts)  # what one shift says need not hold for another

@@ -53,6 +53,15 @@ def marked_cancelled(log: Table) -> Mask:
     return marked
 
 
+def note_statuses(log: Table) -> None:
+    """Whether a failed or refunded order was ever a delivery, only the user knows."""
+    if "status" in log:
+        words = pd.unique(log.text("status", allow_blank=True)[~marked_cancelled(log)])
+        if len(words) > 1:
+            listed = ", ".join(f"'{word}'" for word in words[:20])
+            log.notes.append(f"{log.path.name}: all these statuses are played: {listed:.300}.")
+
+
 def open_orders(log: Table) -> Table:
     """The rows that are orders to play, once no default would replace a column that is there."""
     alike = {"tip": known.LIKE_TIP}
@@ -94,12 +103,6 @@ def open_orders(log: Table) -> Table:
         reason = "that repeat an order, as for each of its items"
         log = log.without(again & (log.optional_ids("order_id") != ""), reason)
     untimed = marked_cancelled(log)
-    if (
-        "status" in log
-        and len(words := pd.unique(log.text("status", allow_blank=True)[~untimed])) > 1
-    ):
-        listed = ", ".join(f"'{word}'" for word in words[:20])
-        log.notes.append(f"{log.path.name}: orders of each other status are played: {listed:.300}.")
     if "cancelled_at" in log:
         untimed = untimed & ~has_time(log, "cancelled_at")
     return log.without(untimed, "that were cancelled at no given time")
