@@ -75,8 +75,8 @@ def test_a_run_of_dispatch_plays_assignment(tmp_path):
     pytest.importorskip("torch")
     trained, run = DAY | {"num_candidates": 3}, tmp_path / "run"
     couriergym.train("ddqn", "Dispatch-v0", trained, steps=200, out=run)
-    own = couriergym.compare([run], "Dispatch-v0", trained, episodes=1).summary[0]["return"]
-    there = couriergym.compare([run], "Assignment-v0", DAY, episodes=1).summary[0]["return"]
+    own = couriergym.compare([run], "Dispatch-v0", trained, episodes=1).summary[0]["mean_return"]
+    there = couriergym.compare([run], "Assignment-v0", DAY, episodes=1).summary[0]["mean_return"]
     assert there == pytest.approx(own)
     rows = couriergym.export(run, "Assignment-v0", DAY, episodes=1, seed=0)
     assert rows["rewards"].sum() == pytest.approx(own)

@@ -67,24 +67,22 @@ class PolicyDispatcher(Dispatcher):
     """Plays the policy through a tick of its own environment, on a copy of the platform."""
 
     def __init__(self, policy: Policy, seat: SnapshotSeat) -> None:
-        self._policy, self._seat, self._world = policy, seat, 0
-        self._memories: dict[int, dict[float, Memory]] = {}  # by world, and the minute of a plan
+        self._policy, self._seat = policy, seat
+        self._memories: dict[float, Memory] = {}  # by the minute of a plan
         policy.start(seat, 0)
 
     def start(self, simulator: Simulator, seed: int) -> None:
         super().start(simulator, seed)
-        self._memories.clear()
         self._policy.start(self._seat, seed)
+
+    def begin_day(self) -> None:
+        self._memories = {}
 
     def plan(self, snapshot: Snapshot) -> Plan:
         """Only earlier ticks are remembered, so asking twice gives the same plan."""
-        kept, now = self._memories.get(self._world, {}), snapshot.now
-        earlier = max((minute for minute in kept if minute < now), default=now - 1)
-        memory = kept.get(earlier, {})
+        now = snapshot.now
+        earlier = max((minute for minute in self._memories if minute < now), default=now - 1)
+        memory = self._memories.get(earlier, {})
         plan, latest = self._seat.ask(self._policy, snapshot, memory)
-        self._memories[self._world] = {earlier: memory, now: latest}
+        self._memories = {earlier: memory, now: latest}
         return plan
-
-    def _write_plan(self, planner: Dispatcher, index: int) -> None:
-        self._world = index
-        super()._write_plan(planner, index)
