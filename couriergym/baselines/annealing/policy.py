@@ -119,7 +119,8 @@ def _plan_days(
         slot, turns = platform.clock.first_open, 1 + waiting // _RETRIES_PER_TICK
         while slot != NONE:
             order = platform.orders[slot]
-            is_due = order.placed_at > now - tick or (order.number + now // tick) % turns == 0
+            is_new = platform.clock.is_first_plan or order.placed_at > now - tick
+            is_due = is_new or (order.number + now // tick) % turns == 0
             if order.stage == Stage.WAITING and is_due and assign(queues, search, slot):
                 mutate(queues, search)
             slot = order.next

@@ -53,7 +53,7 @@ def replan(platform: Platform, workspace: Workspace, plan: PlanArrays) -> bool:
     for number in range(num_waiting - 1, -1, -1):  # older ones have been tried before
         slot = workspace.movable[number]
         is_new = platform.orders[slot].placed_at > platform.clock.now - platform.rules.tick
-        if is_new or search.work < most_work:
+        if is_new or platform.clock.is_first_plan or search.work < most_work:
             _move(platform, workspace, slot, 0, np.False_)
 
     search.work = 0
