@@ -14,6 +14,7 @@ from couriergym.cli import (
     export,
     hand_over,
     learning,
+    planning,
     replaying,
     staffing,
     sweeping,
@@ -35,6 +36,7 @@ def make_parser() -> argparse.ArgumentParser:
     replaying.add_commands(commands)
     calibrating.add_commands(commands)
     staffing.add_commands(commands)
+    planning.add_commands(commands)
     watching.add_commands(commands)
     sweeping.add_commands(commands)
     arrival_time.add_commands(commands)

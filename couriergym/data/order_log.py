@@ -57,19 +57,21 @@ def write_order_log(day: Day, outcome: Outcome, folder: str | os.PathLike[str]) 
     """Write orders.csv, couriers.csv and terms.json: a folder that `open_day` reads again."""
     orders, couriers = day.orders, day.couriers
     log = {
-        "order_id": _ids(orders.ids),
-        "placed_at": _times(day, orders.placed_at),
-        "ready_at": _times(day, orders.ready_at),
-        "promised_at": _times(day, orders.promised_at),
-        "restaurant_id": _ids(day.restaurants.ids).take(orders.restaurant),
+        "order_id": id_column(orders.ids),
+        "placed_at": time_column(day.start, orders.placed_at),
+        "ready_at": time_column(day.start, orders.ready_at),
+        "promised_at": time_column(day.start, orders.promised_at),
+        "restaurant_id": id_column(day.restaurants.ids).take(orders.restaurant),
         **_places(day, "restaurant", day.restaurants.xy[orders.restaurant]),
         **_places(day, "customer", orders.xy),
         "tip": orders.tip,
-        "courier_id": _ids(couriers.ids).take(pa.array(outcome.courier, mask=~outcome.delivered)),
-        **{name: _times(day, getattr(outcome, name)) for name in OUTCOME_TIMES},
+        "courier_id": id_column(couriers.ids).take(
+            pa.array(outcome.courier, mask=~outcome.delivered)
+        ),
+        **{name: time_column(day.start, getattr(outcome, name)) for name in OUTCOME_TIMES},
     }
     if any(orders.address):
-        log["address"] = _ids(orders.address)
+        log["address"] = id_column(orders.address)
     if np.isfinite(orders.hand_over).any():
         log["hand_over_minutes"] = pa.array((orders.hand_over / MINUTE).round(4), from_pandas=True)
     expected = orders.expected_ready_at
@@ -77,27 +79,30 @@ def write_order_log(day: Day, outcome: Outcome, folder: str | os.PathLike[str]) 
         expected = orders.ready_at
     optional = {"expected_ready_at": expected, "cancelled_at": orders.cancelled_at}
     optional["ordered_ahead_at"] = orders.ordered_at
-    log |= {name: _times(day, at) for name, at in optional.items() if np.isfinite(at).any()}
+    log |= {
+        name: time_column(day.start, at) for name, at in optional.items() if np.isfinite(at).any()
+    }
     shifts = {
-        "courier_id": _ids(couriers.ids),
-        "on_at": _times(day, couriers.on_at),
-        "off_at": _times(day, couriers.off_at),
+        "courier_id": id_column(couriers.ids),
+        "on_at": time_column(day.start, couriers.on_at),
+        "off_at": time_column(day.start, couriers.off_at),
         **_places(day, "start", couriers.xy),
     }
     if any(couriers.vehicle):
-        shifts["vehicle"] = _ids(couriers.vehicle)
+        shifts["vehicle"] = id_column(couriers.vehicle)
     for name in "speed_kmh", "capacity":
         if np.isfinite(own := getattr(couriers, name)).any():
             shifts[name] = pa.array(own, from_pandas=True)
-    saved = {"version": VERSION, "time_unit": "minutes", "is_log": day.is_log}
-    saved["terms"] = asdict(day.terms)
-    terms = json.dumps(saved, indent=2).encode() + b"\n"
-    write_new_files(
-        folder, {"orders.csv": _csv(log), "couriers.csv": _csv(shifts), TERMS_FILE: terms}
-    )
+    tables = {"orders.csv": as_csv(log), "couriers.csv": as_csv(shifts)}
+    write_new_files(folder, tables | {TERMS_FILE: terms_file(day.terms, day.is_log)})
 
 
-def _ids(ids: Texts) -> pa.Array:
+def terms_file(terms: Terms, is_log: bool) -> bytes:
+    saved = {"version": VERSION, "time_unit": "minutes", "is_log": is_log, "terms": asdict(terms)}
+    return json.dumps(saved, indent=2).encode() + b"\n"
+
+
+def id_column(ids: Texts) -> pa.Array:
     return pa.array(map(guarded, ids), pa.string())
 
 
@@ -108,9 +113,9 @@ def _places(day: Day, owner: str, xy: Floats) -> dict[str, Floats]:
     return {f"{owner}_lat": lat.round(8), f"{owner}_lon": lon.round(8)}
 
 
-def _times(day: Day, seconds: Floats) -> pa.Array:
+def time_column(start: datetime.datetime | datetime.time | None, seconds: Floats) -> pa.Array:
     """In the manner that the day's times came in: minutes, clock times or timestamps."""
-    blank, start = np.isnan(seconds), day.start
+    blank = np.isnan(seconds)
     if start is None:
         return pa.array((seconds / MINUTE).round(4), mask=blank)
     whole = np.nan_to_num(seconds).round().astype(np.int64)
@@ -132,7 +137,7 @@ def _times(day: Day, seconds: Floats) -> pa.Array:
     return pc.binary_join_element_wise(texts, pa.array(zones).take(codes), "")
 
 
-def _csv(columns: dict[str, Any]) -> bytes:
+def as_csv(columns: dict[str, Any]) -> bytes:
     rows = pa.BufferOutputStream()
     pyarrow.csv.write_csv(pa.table(columns), rows, pyarrow.csv.WriteOptions(include_header=False))
     return ",".join(columns).encode() + b"\n" + bytes(rows.getvalue())

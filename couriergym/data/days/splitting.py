@@ -81,11 +81,11 @@ class WholeLog:
             used, columns["restaurant"] = np.unique(columns["restaurant"], return_inverse=True)
             restaurants = Restaurants(restaurants.ids[used], restaurants.xy[used])
 
-        orders, terms = Orders(**_since(columns, zero)), self.saved.terms
-        history = History.of(len(rows), **_since(take(self.history, rows), zero))
+        orders, terms = Orders(**since(columns, zero)), self.saved.terms
+        history = History.of(len(rows), **since(take(self.history, rows), zero))
         sites = restaurants.xy[orders.restaurant]
         if shifts:
-            shifts = _since(shifts, zero)
+            shifts = since(shifts, zero)
         else:
             shifts = inferred_shifts(orders, sites, history, self.couriers, terms, notes)
         shifts["xy"] = default_starts(shifts, orders.placed_at, sites, notes)
@@ -104,5 +104,5 @@ def _date_name(start: Any, zero: float, weekday: float) -> str:
     return f"day {zero // DAY + 1:.0f}{suffix}"
 
 
-def _since(table: Arrays, zero: float) -> Arrays:
+def since(table: Arrays, zero: float) -> Arrays:
     return {name: column - zero if name in _MOMENTS else column for name, column in table.items()}

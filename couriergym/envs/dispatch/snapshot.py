@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -152,6 +153,12 @@ class Snapshot:
         departure = round((self.now if at is None else check_number("at", at, 0)) / self._minutes)
         constants = (np.full(len(origins), each) for each in (traveller, departure))
         return self._travel_times(origins, targets, *constants)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a new folder, from which `couriergym.plan` gives the same plans as this does."""
+        from couriergym.envs.dispatch.saving import save_snapshot  # it brings pandas
+
+        save_snapshot(self, folder)
 
     def order_slot(self, order: Any) -> int:
         return self._find(self._slot_of_order, order, "order", "open")
