@@ -116,6 +116,13 @@ def test_settings_of_a_day_apply():
     assert stops(walking)[0][-1] == "12:41:12"
 
 
+def test_a_courier_who_is_away_finishes_its_queue_and_gets_nothing_new():
+    orders, couriers = frames()
+    couriers["status"] = ["offline", "busy", "On break"]
+    result = couriergym.plan("nearest", (orders, couriers), "12:20")
+    assert result.waiting == ["=3"] and stops(result)[0] == ["ann", "drop_off", "001", "12:27:00"]
+
+
 def test_times_come_back_as_they_were_written():
     orders, couriers = frames()
     for name in "placed_at", "expected_ready_at":

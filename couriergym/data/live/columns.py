@@ -5,6 +5,7 @@ from couriergym.data.tables.headings import spelled
 from couriergym.world.days.records import Stage
 
 ORDER_COLUMNS = log.ORDER_COLUMNS | {
+    "placed_at": [*log.ORDER_COLUMNS["placed_at"], "time"],
     "status": [*log.ORDER_COLUMNS["status"], "stage", "state"],
     "movable": spelled("- is", "movable reassignable tentative"),
     "pick_up_stop": spelled("pickup", "sequence seq position rank"),
@@ -24,7 +25,7 @@ def _places(owners: str, axis: str) -> list[str]:
 
 # In a log these say where a shift starts, and in a live state where its courier is.
 UNDATED_PLACES = {axis: _places("courier - driver rider", axis) for axis in log.AXES}
-COURIER_COLUMNS = log.SHIFT_COLUMNS | {
+COURIER_COLUMNS = log.ROSTER_COLUMNS | {
     **{
         f"start_{axis}": [each for each in log.SHIFT_COLUMNS[f"start_{axis}"] if each not in plain]
         for axis, plain in UNDATED_PLACES.items()

@@ -22,6 +22,7 @@ from couriergym.world.days.records import Stage
 from couriergym.world.streets import Floats
 
 LIKE_SHIFT_END = r"\b(end|ends|until|off|out|finish)\b"
+_AWAY = r"^(off|cancel|absent|no.?show|inactive|unavailable|paused?$|(on.?)?break)"
 _USUAL_SHIFT_LEFT = 9 * HOUR  # a time of day is the end within twelve hours of this
 
 
@@ -51,6 +52,11 @@ def at_work(
     table.note(has_begun & is_open_ended, "have no end to their shift, and work on")
     off_at = np.where(is_open_ended, now + DAY, off_at)
     table.refuse("off_at", has_begun & (off_at < on_at), "is before the shift begins")
+    if "shift_status" in table:
+        is_away = has_begun & table.matches("shift_status", _AWAY)
+        table.note(is_away, "are not at work by their status, and get no new orders")
+        off_at = np.where(is_away, np.minimum(off_at, now - 1), off_at)
+        on_at = np.where(is_away, np.minimum(on_at, off_at), on_at)
     by_start = np.flatnonzero(has_begun)[np.argsort(on_at[has_begun], kind="stable")]
     is_earlier = np.zeros(len(table), bool)
     is_earlier[by_start] = pd.Index(ids[by_start]).duplicated(keep="last")
