@@ -20,6 +20,8 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "replay", "play a dispatcher through whole days", _replay)
     parser.add_argument("policy", metavar="POLICY", help=POLICY_HELP)
     add_scenario(parser)
+    meaning = "the day environment that the policy plays; default: Dispatch-v0"
+    parser.add_argument("--env", default="Dispatch-v0", help=meaning)
     parser.add_argument("--days", type=int, metavar="N", help="default: each recorded day, or one")
     add_seed(parser)
     add_in_sample(parser)
@@ -47,7 +49,9 @@ def read_settings(arguments: Namespace) -> dict[str, Any]:
 def _replay(arguments: Namespace) -> None:
     from couriergym.experiments.replays import replay
 
-    chosen = {name: getattr(arguments, name) for name in ("days", "seed", "in_sample", "out")}
+    chosen = {
+        name: getattr(arguments, name) for name in ("env", "days", "seed", "in_sample", "out")
+    }
     print(replay(arguments.policy, arguments.scenario, read_settings(arguments), **chosen))
     if arguments.out is not None:
         print(f"The report is {arguments.out / 'report.html'}")

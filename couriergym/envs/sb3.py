@@ -40,7 +40,8 @@ class NativeVecEnv(SimulatorView, VecEnv):
         if not task.is_discrete:
             raise InputError(
                 f"NativeVecEnv takes rows of numbers and discrete actions, and {task.env_id} has "
-                f'neither. Use Stable-Baselines3\'s make_vec_env("couriergym/{task.env_id}")'
+                f'neither. Use Stable-Baselines3\'s make_vec_env("couriergym/{task.env_id}", '
+                'env_kwargs={"action_form": "scores"})'
             )
         self.simulator = simulator = task.simulator(num_worlds)
         self._use_render_mode(render_mode)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from couriergym.data import files
-from couriergym.envs.dispatch.simulator import DispatchSimulator
+from couriergym.envs.dispatch.day_simulator import DaySimulator
 from couriergym.envs.dispatch.task import DispatchTask
 from couriergym.envs.policy import Policy
 from couriergym.envs.simulator import Simulator
@@ -91,12 +91,13 @@ def replay(
     scenario: Any,
     settings: Mapping[str, Any] | None = None,
     *,
+    env: str = "Dispatch-v0",
     days: int | None = None,
     seed: int | None = None,
     in_sample: bool = False,
     out: files.PathLike | None = None,
 ) -> ReplayResult:
-    """Play `policy` through `scenario`, with any other `settings` of `Dispatch-v0`.
+    """Play `policy` through `scenario`, with any other `settings` of the day environment `env`.
 
     Every recorded day is played once, or one synthetic day, unless `days` says how many. The new
     folder `out` gets summary.csv, report.html and the order log, or a folder for each day's log.
@@ -106,8 +107,9 @@ def replay(
     if "scenario" in settings:
         raise InputError("the scenario is given twice; leave it out of the settings")
     with files.output_folder(out) as folder:
-        task = make_task("Dispatch-v0", scenario=scenario, **settings)
-        assert isinstance(task, DispatchTask)
+        task = make_task(env, scenario=scenario, **settings)
+        if not isinstance(task, DispatchTask):
+            raise InputError(f"{env} has no days to replay")
         count = check_episodes(
             (task.scenario.num_days or 1) if days is None else days, task, "days"
         )
@@ -132,7 +134,7 @@ def play_days(
     keep_first: Keeper | None = None,
 ) -> Iterator[ReplayedDay]:
     for simulator in play_batches(policy, task, count, seed, label, keep_first):
-        assert isinstance(simulator, DispatchSimulator)
+        assert isinstance(simulator, DaySimulator)
         for index, reward in enumerate(simulator.scores()["return"].tolist()):
             day, outcome, summary = simulator.summarised(index)
             yield ReplayedDay(day, outcome, {"day": day.name} | summary, reward)

@@ -73,7 +73,7 @@ def _record_decisions(policy: Policy, task: Task, episodes: int, seed: int) -> d
         batches.append(rows := decision_rows(policy, simulator, seed + first))
         rows["episode"] += first
         if sum(part.nbytes for part in rows.values()) * episodes > MAX_BYTES * simulator.num_worlds:
-            raise _too_large(episodes)
+            raise _too_large(episodes, task)
     return _joined(batches)
 
 
@@ -81,10 +81,13 @@ def _joined(batches: list[dict[str, Array]]) -> dict[str, Array]:
     return {name: np.concatenate([batch.pop(name) for batch in batches]) for name in [*batches[0]]}
 
 
-def _too_large(episodes: int) -> InputError:
+def _too_large(episodes: int, task: Task) -> InputError:
+    ways = ["export fewer at a time, with different seeds"] * (episodes > 1)
+    if not task.is_discrete:
+        ways.append("make each smaller, with a longer tick_seconds or a lower demand_scale")
     return InputError(
         f"{episodes:,} of these episodes would pass the limit of {MAX_BYTES / 2**30:g} GB; "
-        "export fewer at a time, with different seeds"
+        f"{', or '.join(ways) or 'make the episode shorter'}"
     )
 
 
@@ -107,7 +110,7 @@ class _Recorder(Policy):
 
     def act(self, observations: Array, masks: Array) -> Array:
         if len(self._frames) > self._most_frames:
-            raise _too_large(self._episodes)
+            raise _too_large(self._episodes, self._simulator.task)
         self._keep_frame()
         return self._policy.act(observations, masks)
 

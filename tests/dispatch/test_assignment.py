@@ -5,7 +5,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from days import on_a_line
+from days import Scripted, on_a_line
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
 from couriergym import InputError, compare, export, replay
@@ -65,7 +65,7 @@ def test_an_overflow_hides_no_order_or_courier_for_good():
     assert len(orders) == 7 and len(couriers) == 5
     while not env.step(np.zeros((2, 2)))[2]:
         pass
-    assert env.scores()["deliveries"] == 7
+    assert env.scores()["deliveries"] == 7 and env.scores()["steps_with_hidden_rows"] > 4
     with pytest.raises(InputError, match="beyond max_"):
         export("matching", "Assignment-v0", {"scenario": day, "max_orders": 2})
 
@@ -144,6 +144,22 @@ def test_saved_states_and_copies_play_on_alike():
 def test_a_bad_action_names_its_cause(action, cause):
     with pytest.raises(InputError, match=cause):
         started(on_a_line(*TWO))[0].step(action)
+
+
+def test_a_policy_of_sets_gets_an_order_log():
+    def greedy(observations, allowed):
+        return -observations["pairs"][..., 0]
+
+    played = replay(greedy, on_a_line(*TWO), env="Assignment-v0").days[0]
+    assert (played.outcome.delivered_at / 60).tolist() == [17, 20]
+
+
+def test_a_dispatcher_is_asked_at_the_same_ticks_in_both_environments():
+    asked = []
+    for env_id in "Dispatch-v0", "Assignment-v0":
+        replay(dispatcher := Scripted({}), on_a_line([(0, 100, 9, 9)], TWO[1]), env=env_id)
+        asked.append(list(dispatcher.snapshots))
+    assert asked[0] == asked[1] and asked[0][0] == 9
 
 
 def open_orders(state):

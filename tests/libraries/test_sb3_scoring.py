@@ -124,6 +124,11 @@ def test_a_model_is_not_scored_on_its_seeds_or_days(tmp_path):
     model = reloaded(trained(NativeVecEnv("Dispatch-v0", scenario=day)), tmp_path)
     with pytest.raises(InputError, match="has learned from the day"):
         couriergym.replay(model, day)
+    other = couriergym.replay("nearest", "town", {"num_orders": 30}, seed=1).days[0].day
+    model.set_env(NativeVecEnv("Dispatch-v0", model.n_envs, scenario=other))
+    couriergym.replay(model, other)
+    with pytest.raises(InputError, match="has learned from the day"):
+        couriergym.replay(model.learn(8), other)
 
 
 def test_a_model_of_sets_scores_as_in_its_own_environment():

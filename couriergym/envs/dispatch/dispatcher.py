@@ -67,11 +67,13 @@ class Dispatcher(Policy):
             self._write_plan(self._copies[index] if self._copies else self, index)
 
     def _write_plan(self, planner: "Dispatcher", index: int) -> None:
-        simulator = self._simulator
-        if simulator.platforms.clocks["finished"][index]:
+        simulator, clock = self._simulator, self._simulator.platforms.clocks[index]
+        if clock["finished"]:
             return
         episode = tuple(column[index] for column in simulator.episodes())
         if episode != self._episodes.get(index):
+            if clock["num_orders"] == 0 or clock["num_on_roster"] == 0:
+                return  # `Dispatch-v0` passes over these ticks, so every environment does
             self._episodes[index] = episode
             planner.begin_day()
         snapshot = simulator.snapshot(index)

@@ -75,7 +75,11 @@ def plan_arrays(snapshot: Snapshot, given: Any) -> PlanBatch:
     plan = given if isinstance(given, Plan) else Plan(given or {})
     platforms, plans = snapshot.platforms, make_plans(1, room_of(snapshot.platforms))
     slot_of, row_of = snapshot.order_slot, snapshot.courier_row
-    pairs = {slot_of(order): row_of(courier) for order, courier in plan.assignments.items()}
+    try:
+        pairs = {slot_of(order): row_of(courier) for order, courier in plan.assignments.items()}
+    except InputError as error:
+        hint = 'a plan maps snapshot.orders["id"] to snapshot.couriers["id"]'
+        raise InputError(f"{error}; {hint}") from None
     routes = {row_of(courier): _stops(snapshot, stops) for courier, stops in plan.routes.items()}
     refused, holders = set(map(slot_of, plan.refuse)), platforms.orders["courier"][0]
     pairs = {slot: row for slot, row in pairs.items() if holders[slot] != row or row in routes}

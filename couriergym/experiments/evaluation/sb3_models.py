@@ -31,7 +31,15 @@ def provenance_of_model(model: Any) -> Provenance:
     # The library seeds world i with the model's seed + i. A loaded model forgets how many it had.
     worlds = max(model.n_envs, np.size(model._last_episode_starts))
     seeds = (range(seed, seed + worlds),) if isinstance(seed, int) and not label["days"] else ()
-    return Provenance(label["env"], settings, None, label["days"], seeds)
+    days, later = label["days"], label_of(getattr(attached_env(model), "action_space", None))
+    if later and later["days"] != days and _has_trained_on(model):  # after `set_env`
+        days = days + later["days"]
+    return Provenance(label["env"], settings, None, days, seeds)
+
+
+def _has_trained_on(model: Any) -> bool:
+    """Attaching an environment clears the last observation, and `learn` sets it again."""
+    return getattr(model, "_last_obs", None) is not None
 
 
 class ModelPolicy(Policy):

@@ -84,9 +84,21 @@ def sweep(
             failures = _follow(run_locally(missing, homes, workers, every), homes, len(missing))
         reused = stale - {job.key for job in missing}
         results = [(job, read_result(job, homes[job.key], job.key in reused)) for job in jobs]
+        if only:
+            results += _earlier_results(folder, read_study(study, policies, ()), homes)
         summary = write_summaries(folder, results)
         _report(folder, jobs, failures, summary)
     return summary
+
+
+def _earlier_results(folder: Path, jobs: list[Job], played: Mapping[str, Path]) -> list[Any]:
+    """Those of the tasks that `only` passed over, so that they stay in the summaries."""
+    others = [job for job in jobs if job.key not in played and (folder / JOBS / job.key).is_dir()]
+    inputs, results = input_digests(others), []
+    for job in others:
+        home = folder / JOBS / job.key
+        results.append((job, read_result(job, home, is_stale(job, home, inputs[job.key]))))
+    return [(job, result) for job, result in results if result]
 
 
 def _sweep_folder(out: files.PathLike, jobs: list[Job]) -> Path:

@@ -30,8 +30,8 @@ from couriergym.world.days.state import MAX_BATCH_BYTES, Platforms, platform_at,
 from couriergym.world.days.validator import is_feasible
 
 _LACKING = (
-    "an order beyond max_orders; raise that",
-    "a courier beyond max_couriers; raise that",
+    "an order beyond max_orders; raise that to at least {orders:,}, the orders now open",
+    "a courier beyond max_couriers; raise that to at least {couriers:,}, the couriers now at work",
     f"a restaurant that none of the last {RECENT_ORDERS} orders came from",
 )
 
@@ -67,6 +67,7 @@ class AssignmentSimulator(DaySimulator):
             *(np.zeros((count, n), np.int64) for n in (orders, couriers, RECENT_ORDERS))
         )
         self._turns = Turns(*(np.zeros((count, n), np.int64) for n in scenario.room[:2]))
+        self._overflows = np.zeros(count, np.int64)
         self._bind()
 
     def _bind(self) -> None:
@@ -93,6 +94,9 @@ class AssignmentSimulator(DaySimulator):
         )
 
         def advance() -> int:
+            too_many = self.platforms.tallies["num_open"] > self.rows.orders.shape[1]
+            too_many |= self.platforms.clocks["num_on_roster"] > self.rows.couriers.shape[1]
+            self._overflows += too_many & ~self.buffers.terminated
             for index in range(self.num_worlds):
                 if not self._decode(index):
                     forbidden[index] += 1
@@ -110,9 +114,12 @@ class AssignmentSimulator(DaySimulator):
         self._load_days(which)
         for index in np.flatnonzero(which).tolist():
             world = slice(index, index + 1)
-            self._turns.orders[index] = self._turns.couriers[index] = 0
+            self._turns.orders[index] = self._turns.couriers[index] = self._overflows[index] = 0
             self.play_to_first_tick(world)
             self.look(world)
+
+    def scores(self) -> dict[str, Array]:
+        return super().scores() | {"steps_with_hidden_rows": self._overflows.copy()}
 
     def row_ids(self, index: int) -> tuple[Array, Array]:
         day, couriers = self.placed[index].day, self.rows.couriers[index]
@@ -133,7 +140,11 @@ class AssignmentSimulator(DaySimulator):
             lacking = bind(encode, self.platforms, self.plans, index, action, rows)()
             if lacking != NONE:
                 self.drop_plans()
-                raise InputError(f"no action gives this plan, since it names {_LACKING[lacking]}")
+                cause = _LACKING[lacking].format(
+                    orders=self.platforms.tallies["num_open"][index],
+                    couriers=self.platforms.clocks["num_on_roster"][index],
+                )
+                raise InputError(f"no action gives this plan, since it names {cause}")
         self.drop_plans()
         return actions
 
@@ -159,7 +170,7 @@ class AssignmentSimulator(DaySimulator):
         return Action(*(actions[name][index, 0] for name in Action._fields))
 
     def _changing(self) -> list[Array]:
-        return [*super()._changing(), *self.rows, *self._turns]
+        return [*super()._changing(), *self.rows, *self._turns, self._overflows]
 
 
 def _row(batch: Any, index: int) -> Any:
