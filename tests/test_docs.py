@@ -21,6 +21,7 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 QUICKER = {
     r"(couriergym train .*?)( --seconds \d+| --steps \d+)? --out": r"\1 --steps 500 --out",
     r"seconds=\d+": "steps=500",
+    r"--env DayFleet-v0": "--env DayFleet-v0 --set num_orders=30 --set num_couriers=10",
     r"couriergym demo": "couriergym demo --seconds 0.1",
     r"(couriergym (compare|export) .*)": r"\1 --episodes 2",
     r"(couriergym watch .*)": r"\1 --frames 2",
@@ -31,8 +32,8 @@ QUICKER = {
     r"study_tips\(": "study_tips(orders=200, couriers=(10, 900), lunches=10, check_lunches=2, ",
     r"seeds = \[.*\]\nsteps = .*": "seeds = [0]\nsteps = 500\nepisodes = 2",
 }
-# These need a cluster, a screen or minutes.
-ONLY_PARSED = re.compile(r"--ray |^couriergym watch(?!.*--out)|sweep studies/")
+# These need a cluster, a screen or minutes, or have tests of their own.
+ONLY_PARSED = re.compile(r"--ray |^couriergym watch(?!.*--out)|sweep studies/|couriergym couriers")
 
 
 @pytest.fixture(scope="module")

@@ -141,7 +141,8 @@ def test_an_export_has_a_row_for_each_decision():
 
 
 def test_one_command_trains_couriers_and_shows_them(tmp_path, capsys):
-    small = ["--set", "num_orders=40", "--set", "num_couriers=10", "--set", "tick_seconds=300"]
+    small = ["--set", "num_orders=40", "--set", "num_couriers=10", "--set", "tick_seconds=900"]
+    small += ["--set", "dispatcher=nearest"]
     assert main(["couriers", "--seconds", "0.1", *small, "--out", str(tmp_path / "out")]) == 0
     assert "earnings per hour" in capsys.readouterr().out
     assert (tmp_path / "out" / "comparison" / "report.html").is_file()

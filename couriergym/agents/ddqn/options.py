@@ -62,16 +62,16 @@ FLEET_OPTIONS = DDQNOptions(
 )
 # A step is a decision, and a courier's choices bear on the rest of its shift.
 DAY_FLEET_OPTIONS = DDQNOptions(
-    gamma=0.99,
+    gamma=0.985,
     learning_rate=3e-3,
     hidden_size=64,
     hidden_layers=2,
-    num_envs=128,
-    batch_size=512,
+    num_envs=24,  # the dispatcher costs more than an update
+    batch_size=256,
     target_rate=0.05,
-    gap_increase=0.5,
-    epsilon_start=0.3,
-    epsilon_end=0.05,
+    gap_increase=0.2,
+    epsilon_start=0.6,
+    epsilon_end=0.2,
 )
 # A tick is a shipment, and no decision bears on the next one.
 OFFERS_OPTIONS = DDQNOptions(gamma=0, epsilon_start=0.5, epsilon_end=0.3, gap_increase=0.5)

@@ -1,6 +1,7 @@
 """`threshold` on days: decline long jobs, and when idle ride to where the orders are."""
 
 import logging
+import weakref
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,14 @@ import numpy as np
 from couriergym.agents.learner import derived_seed
 from couriergym.envs.day_fleet.observing import COLUMNS, METRES, MINUTES
 from couriergym.envs.day_fleet.places import BUSIEST, HOT_SPOT, SOONEST
-from couriergym.envs.day_fleet.task import DayFleetTask
+from couriergym.envs.day_fleet.task import DayFleetTask, couriers_of
 from couriergym.envs.policy import Policy, play_out
+from couriergym.envs.simulator import Task
 from couriergym.world.actions import FIRST_MOVE, Action
 from couriergym.world.compiled import Array
 
 _JOB_TIME, _DISTANCE = map(list(COLUMNS).index, ("job_time", "distance_to_busiest"))
-_ORDERS_IN_TRIAL = 12_000
+_ORDERS_IN_TRIAL, _MOST_DAYS = 16_000, 16
 
 
 class Limits(NamedTuple):
@@ -30,6 +32,7 @@ TRIED = {
     "place": (BUSIEST, HOT_SPOT),
     "longest": (np.inf, 40.0, 35.0, 30.0, 25.0, 20.0),
 }
+_TUNED: weakref.WeakKeyDictionary[Task, Limits] = weakref.WeakKeyDictionary()
 
 
 class DayThreshold(Policy):
@@ -50,13 +53,20 @@ class DayThreshold(Policy):
         return np.where(masks[..., Action.ACCEPT], answers, when_idle)
 
 
-def tune(task: DayFleetTask, orders: int = _ORDERS_IN_TRIAL, passes: int = 1) -> Limits:
-    """One limit after another, each on the same days of about so many orders."""
+def limits_for(task: Task) -> Limits:
+    """Tuned once for a task, though each of its simulators may load a policy of its own."""
+    if task not in _TUNED:
+        _TUNED[task] = tune(couriers_of(task))
+    return _TUNED[task]
+
+
+def tune(task: DayFleetTask, days: int | None = None) -> Limits:
+    """One limit after another, each on the same few days."""
     if task.recorded_days:
         note = "threshold tunes its few limits on these very days, which flatters it a little."
         logging.getLogger("couriergym").info(note)
-    days = min(max(1, orders // task.scenario.room.orders), task.distinct_episodes or orders)
-    simulator, returns = task.simulator(days), {}
+    days = days or min(max(1, _ORDERS_IN_TRIAL // task.scenario.room.orders), _MOST_DAYS)
+    simulator, returns = task.simulator(min(days, task.distinct_episodes or days)), {}
 
     def mean_return(limits: Limits) -> float:
         if limits not in returns:
@@ -65,6 +75,6 @@ def tune(task: DayFleetTask, orders: int = _ORDERS_IN_TRIAL, passes: int = 1) ->
         return returns[limits]
 
     best = Limits()
-    for name in [*TRIED] * passes:
+    for name in TRIED:
         best = max((best._replace(**{name: value}) for value in TRIED[name]), key=mean_return)  # type: ignore[arg-type]
     return best

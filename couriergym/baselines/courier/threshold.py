@@ -3,13 +3,12 @@
 import numpy as np
 
 from couriergym.agents.learner import derived_seed
-from couriergym.baselines.courier.day_threshold import DayThreshold, Limits, tune
+from couriergym.baselines.courier.day_threshold import DayThreshold, Limits, limits_for
 from couriergym.envs.courier.simulator import courier_seat
 from couriergym.envs.courier.tasks import CourierTask, courier_task
 from couriergym.envs.day_fleet.simulator import FleetSimulator
-from couriergym.envs.day_fleet.task import couriers_of
 from couriergym.envs.policy import Policy, play_out
-from couriergym.envs.simulator import Simulator, Task
+from couriergym.envs.simulator import Simulator
 from couriergym.errors import check_number
 from couriergym.world.actions import Action, CourierStatus
 from couriergym.world.city import travel_time
@@ -35,7 +34,7 @@ class Threshold(Policy):
 
     def __init__(self, longest: float | None = None, radius: float = 0.0) -> None:
         self._tunes = longest is None
-        self._tuned_for: Task | None = None
+        self._tuned_for: CourierTask | None = None
         self.longest = np.inf if longest is None else check_number("longest", longest, 0)
         self.radius = check_number("radius", radius, 0)
 
@@ -54,13 +53,12 @@ class Threshold(Policy):
         self._choose = seat.chooser(_choose, by_variant=self._limits)
 
     def _start_on_days(self, simulator: FleetSimulator) -> None:
-        task = simulator.task
         if not self._tunes:
             ticks = simulator.conditions.tick_seconds / MINUTE
             speed = simulator.scenario.day(0, 0).day.terms.metres_per_minute / 1000
             self._on_days = DayThreshold(Limits(self.longest * ticks, self.radius * ticks * speed))
-        elif self._tuned_for is not task:
-            self._on_days, self._tuned_for = DayThreshold(tune(couriers_of(task))), task
+        else:
+            self._on_days = DayThreshold(limits_for(simulator.task))
 
     def act(self, observations: Array, masks: Array) -> Array:
         return self._on_days.act(observations, masks) if self.takes_any_rows else self._choose()

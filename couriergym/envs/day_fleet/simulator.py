@@ -126,7 +126,7 @@ class FleetSimulator(DaySimulator):
         rows, buffers = np.flatnonzero(self.fleets.is_asked), self.buffers
         seen = (part.reshape(-1, part.shape[-1]).take(rows, 0) for part in buffers[1:3])
         agents = self.fleets.agents.reshape(-1)
-        since = agents["reward"].take(rows), agents["elapsed"].take(rows)
+        since = agents["reward"][rows], agents["elapsed"][rows]
         return Decisions(*np.divmod(rows, self.num_agents), *seen, *since)  # type: ignore[call-arg]
 
     def answer(self, actions: Array) -> int:
