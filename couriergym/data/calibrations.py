@@ -69,12 +69,12 @@ def open_sample(folder: files.PathLike) -> Day:
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             about = json.loads(str(arrays["about"]))
-            tables = [
+            restaurants, orders, shifts = [
                 kind(**{f.name: arrays[f"{table}.{f.name}"] for f in dataclasses.fields(kind)})
                 for table, kind in _TABLES.items()
             ]
         origin = about["origin"] and tuple(map(float, about["origin"]))
-        return sample_day(Terms(**about["terms"]), *tables, origin)
+        return sample_day(Terms(**about["terms"]), restaurants, orders, shifts, origin)
     except _DAMAGE as error:
         raise _damaged(path, error) from None
 

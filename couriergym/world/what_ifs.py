@@ -141,7 +141,9 @@ def _with_orders(day: Day, count: int, seed: Sequence[int]) -> Day:
     rounds, times = [generator.permutation(own)], [np.zeros(0)]
     for _ in range(math.ceil(count / own) - 1):
         rounds.append(generator.permutation(own))
-        times.append(jittered(generator.permutation(placed_at), *placed_at[[0, -1]], generator))
+        times.append(
+            jittered(generator.permutation(placed_at), placed_at[0], placed_at[-1], generator)
+        )
     rows, copy = np.concatenate(rounds)[:count], np.arange(count) // own
     moved = np.zeros(count)
     moved[own:] = (np.concatenate(times)[: len(rows[own:])] - placed_at[rows[own:]]) / step
@@ -158,7 +160,7 @@ def _history_of(history: History, is_copy: Any, moved: Floats) -> History:
     """A copy has a ready time if its original has, but it was never delivered."""
     blank = vars(History.of(len(history)))
     columns = {name: np.where(is_copy, blank[name], own) for name, own in vars(history).items()}
-    return History(**columns | {"ready_at": history.ready_at + moved})
+    return dataclasses.replace(History(**columns), ready_at=history.ready_at + moved)
 
 
 def _copies_of(ids: Ids, rows: Indices, copy: Indices) -> Ids:

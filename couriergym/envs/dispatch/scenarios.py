@@ -116,7 +116,9 @@ def open_recorded_days(settings: DaySettings, by_date: bool | None = None) -> li
     if settings.city is None:
         settings.refuse(("max_speed_kmh",), "a day with no street map; set metres_per_minute")
     streets = None if settings.city is None else open_streets(settings.city, settings.max_speed_kmh)
-    reading = {name: getattr(settings, name) for name in READING_OPTIONS} | {"by_date": by_date}
+    reading: Any = {name: getattr(settings, name) for name in READING_OPTIONS} | {
+        "by_date": by_date
+    }
     return [day for each in listed for day in open_days(each, streets=streets, **reading, **terms)]
 
 

@@ -37,9 +37,11 @@ from couriergym.world.days.vehicles import UNNAMED
 HELD_OUT_SHARE = 0.2
 _ORDERS_PLAYED, _ORDERS_SAMPLED = 20_000, 200_000
 _ON_THE_DAYS = ("scenario", "city", *READING_OPTIONS)
-_REFUSED = ("scenario", "calibration", "fleet_scale", "demand_scale", "max_trip_km")
-_REFUSED += ("metres_per_minute", "max_speed_kmh", "traffic", "fleet_mix")
-_REFUSED += ("travel_noise", "preparation_noise", "decline_rate")
+_REFUSED = (
+    *("scenario", "calibration", "fleet_scale", "demand_scale", "max_trip_km", "fleet_mix"),
+    *("metres_per_minute", "max_speed_kmh", "traffic"),
+    *("travel_noise", "preparation_noise", "decline_rate"),
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,7 +118,8 @@ def calibrate(
             minutes = report.minutes_of(actual, simulate(shown, calibration), simulate(shown, None))
         result = CalibrationResult(
             calibration,
-            *([day.name for day in days] for days in (fitted, held_out)),  # type: ignore[call-arg]
+            [day.name for day in fitted],
+            [day.name for day in held_out],
             report.comparison(minutes) if len(minutes) else [],
             report.unidentified(calibration, orders, any(map(has_sized_shifts, fitted))),
             name,

@@ -94,7 +94,8 @@ def unidentified(calibration: Calibration, orders: pd.DataFrame, is_sized: bool)
     elif not rides.are_direct:
         gaps.append(
             "Rides apart from stops for other orders: that needs pick-up times and courier ids. "
-            "Speeds are those under which distance adds as much time as in the log."
+            "Speeds are those under which distance adds as much time as in the log, and the travel "
+            "noise is rough."
         )
     if rides and calibration.speeds:
         names = sorted(set(orders["vehicle"]) - {"", *calibration.speeds.kmh})
@@ -109,6 +110,11 @@ def unidentified(calibration: Calibration, orders: pd.DataFrame, is_sized: bool)
         gaps.append(
             "Preparation apart from the platform's own delays: there are no ready times. It holds "
             "all the time that the dispatcher here does not explain, so no dispatcher can save it."
+        )
+    elif rides and rides.are_direct:
+        gaps.append(
+            "The platform's way of dispatching: every stage is measured, so nothing is bent to "
+            "match the totals. What still differs is mostly the wait for a courier, and bundling."
         )
     if calibration.detour is None:
         gaps.append("Detour: there is no trip_km. Straight-line speeds allow for it.")

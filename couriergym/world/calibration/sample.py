@@ -14,9 +14,10 @@ from couriergym.world.day import (
     Ids,
     Orders,
     Restaurants,
+    Terms,
     seconds_past_midnight,
 )
-from couriergym.world.streets import Floats, project, unproject
+from couriergym.world.streets import Floats, LatLon, project, unproject
 from couriergym.world.what_ifs import jittered, moved_times, take
 
 MOST_DAYS, BLUR_METRES = 120, 100
@@ -67,9 +68,11 @@ def sample_of(days: Sequence[Day]) -> Day:
     )
 
 
-def sample_day(*parts: Any) -> Day:
-    """From its terms, restaurants, orders, shifts and origin."""
-    return Day("calibrated", *parts, datetime.time(), is_log=True)  # type: ignore[call-arg]
+def sample_day(
+    terms: Terms, restaurants: Restaurants, orders: Orders, shifts: Couriers, origin: LatLon | None
+) -> Day:
+    midnight = datetime.time()
+    return Day("calibrated", terms, restaurants, orders, shifts, origin, midnight, is_log=True)
 
 
 class DaysLike:
