@@ -19,7 +19,7 @@ _LENGTH = (CLOSES - OPENS) * HOUR
 
 
 class LoggedLunches:
-    is_synthetic = False
+    is_synthetic, notes = False, ()  # as a `District` has
 
     def __init__(self, folder: PathLike) -> None:
         self.calibration, sample = open_calibration(folder), open_sample(folder)
