@@ -5,7 +5,7 @@ from typing import Any
 
 from couriergym.data import files
 from couriergym.envs.dispatch.adapters import DISPATCH
-from couriergym.envs.dispatch.assignment.simulator import _check
+from couriergym.envs.dispatch.assignment.simulator import passes_validator
 from couriergym.envs.dispatch.dispatcher import CompiledDispatcher, Dispatcher
 from couriergym.envs.dispatch.live_plan import LivePlan
 from couriergym.envs.dispatch.live_state import LiveState, load_state
@@ -58,6 +58,6 @@ def _checked_plan(dispatcher: Dispatcher, snapshot: Snapshot) -> PlanBatch:
     ):
         plans = make_plans(1, room_of(snapshot.platforms))
         dispatcher.planner(snapshot.platforms, plans)()
-        if bind(_check, snapshot.platforms, plans)():
+        if bind(passes_validator, snapshot.platforms, plans)():
             return plans
     return plan_arrays(snapshot, dispatcher.plan(snapshot))

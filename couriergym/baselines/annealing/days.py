@@ -22,6 +22,7 @@ from couriergym.world.days.state import Platform
 
 _MARGIN = 1.05  # a queue is annealed if inserting costs at most this much of the cheapest
 _MOST_ANNEALED = 3
+_MINUTES_PER_STOP = 3  # counted against a courier, or the same few would be nearest to every order
 
 
 class DayQueues(NamedTuple):
@@ -95,6 +96,24 @@ def least_added(queues: DayQueues, index: int, slot: int, limit: float) -> float
 
 
 @inlined
+def _keep_nearest(queues: DayQueues, slot: int, shortlist: Array) -> None:
+    """Rule out all but the couriers who could arrive first, if one of those can take the order."""
+    size, keys = len(queues.roster), queues.starts[KEY]
+    rides, free_at = queues.starts[RIDE], queues.starts[FREE_AT]
+    per_stop = _MINUTES_PER_STOP * queues.platform.rules.units_per_minute
+    for column in range(size):
+        stops = queues.couriers[queues.roster[column]].num_stops
+        keys[column] = free_at[column] + rides[column] + stops * per_stop
+    count = rank_columns(keys, size, shortlist)
+    for rank in range(count):
+        if least_added(queues, queues.roster[shortlist[rank].column], slot, math.inf) < math.inf:
+            for column in range(size):
+                is_far = keys[column] > shortlist[count - 1].key
+                rides[column] = math.inf if is_far else rides[column]
+            return
+
+
+@inlined
 def fill_shortlist(queues: DayQueues, slot: int, shortlist: Array) -> int:
     """The cheapest insertions. They have no bound, as reordering a queue may save any amount."""
     platform, order, size = queues.platform, queues.platform.orders[slot], len(queues.roster)
@@ -102,9 +121,12 @@ def fill_shortlist(queues: DayQueues, slot: int, shortlist: Array) -> int:
     rides, free_at, keys = queues.starts[RIDE], queues.starts[FREE_AT], queues.starts[KEY]
     unbeatable = _MARGIN * least_cost(platform.rules, order, platform.clock.now)
     limit, column = math.inf, 0
+    if platform.clock.is_first_plan:  # a whole backlog is too much to try with everyone
+        _keep_nearest(queues, slot, shortlist)
     while column < size and limit > unbeatable:
         keys[column] = math.inf
-        if least_cost(platform.rules, order, int(free_at[column] + rides[column])) < limit:
+        arrival = free_at[column] + rides[column]
+        if arrival < math.inf and least_cost(platform.rules, order, int(arrival)) < limit:
             added = least_added(queues, queues.roster[column], slot, limit)
             if added < limit:
                 keys[column], limit = added, min(limit, _MARGIN * added)

@@ -166,7 +166,7 @@ def _stops(snapshot: Snapshot, given: Any) -> list[int]:
                 f"a stop is an order, or (order, {PICK_UP!r} or {DROP_OFF!r}): {stop!r}"
             )
         slot = snapshot.order_slot(stop[0] if is_pair else stop)
-        is_fetched = stages[slot] > Stage.ACCEPTED or 2 * slot in stops
+        is_fetched = stages[slot] > Stage.ACCEPTED.value or 2 * slot in stops
         stops.append(2 * slot + bool(stop[1] == DROP_OFF if is_pair else is_fetched))
     return stops
 

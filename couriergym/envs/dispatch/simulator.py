@@ -52,7 +52,7 @@ QUESTION = record(order=np.int32, asked_at=np.int64)  # NONE when no order is in
 
 
 @inlined
-def _decide(
+def decide_order(
     platform: Platform,
     truth: Truth,
     plan: PlanArrays,
@@ -131,7 +131,7 @@ def _step(
             slot = clock.first_open
         elif not buffers.terminated[index]:
             action = buffers.actions[index, 0]
-            _decide(platform, truth, plan_at(plans, index), question, arrays, listed, action)
+            decide_order(platform, truth, plan_at(plans, index), question, arrays, listed, action)
             slot = NONE if question.order == NONE else platform.orders[question.order].next
         is_shown = not starting
         while not clock.finished:

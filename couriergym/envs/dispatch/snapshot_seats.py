@@ -14,7 +14,7 @@ from couriergym.envs.dispatch.custom_functions import (
 )
 from couriergym.envs.dispatch.day_simulator import DaySimulator, ids_at
 from couriergym.envs.dispatch.plan import Plan, plan_with_ids
-from couriergym.envs.dispatch.simulator import _decide, next_in_hand
+from couriergym.envs.dispatch.simulator import decide_order, next_in_hand
 from couriergym.envs.dispatch.snapshot import Snapshot
 from couriergym.envs.policy import Policy
 from couriergym.world.city import NONE
@@ -130,7 +130,7 @@ def _next_question(
     slot, is_shown = platform.clock.first_open, question.order != NONE
     if is_shown:  # neither an assignment nor a refusal reads the truth
         action, truth = buffers.actions[0, 0], truth_at(truths, 0)
-        _decide(platform, truth, plan_at(plans, 0), question, arrays, listed, action)
+        decide_order(platform, truth, plan_at(plans, 0), question, arrays, listed, action)
         slot = platform.orders[question.order].next
     slot = next_in_hand(platform, slot, is_shown, arrays, listed, ranked)
     question.order, question.asked_at = slot, platform.clock.now

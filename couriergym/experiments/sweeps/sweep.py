@@ -49,7 +49,8 @@ def sweep(
     """
     workers = None if workers is None else check_number("workers", workers, 1, whole=True)
     every, jobs = check_interval(checkpoint_every), read_study(study, policies, only)
-    folder = _sweep_folder(out, jobs)
+    whole_study = read_study(study, policies, ()) if only else jobs
+    folder = _sweep_folder(out, whole_study)
     homes = {job.key: folder / JOBS / job.key for job in jobs}
     inputs, reuse = input_digests(jobs), check_flag("reuse_stale", reuse_stale)
 
@@ -66,7 +67,7 @@ def sweep(
         cluster = stack.enter_context(connected(ray)) if missing and ray is not None else None
         folder.mkdir(parents=True, exist_ok=True)
         stack.enter_context(files.locked(folder))
-        _sweep_folder(folder, jobs)  # another command may have come and gone meanwhile
+        _sweep_folder(folder, whole_study)  # another command may have come and gone meanwhile
         stale = stale_jobs()
         missing, failures = missing_jobs(stale), {}
         with files.whole_file(folder / MARKER) as file:
@@ -84,8 +85,7 @@ def sweep(
             failures = _follow(run_locally(missing, homes, workers, every), homes, len(missing))
         reused = stale - {job.key for job in missing}
         results = [(job, read_result(job, homes[job.key], job.key in reused)) for job in jobs]
-        if only:
-            results += _earlier_results(folder, read_study(study, policies, ()), homes)
+        results += _earlier_results(folder, whole_study, homes)
         summary = write_summaries(folder, results)
         _report(folder, jobs, failures, summary)
     return summary

@@ -7,17 +7,24 @@ import numpy as np
 from couriergym.world.city import NONE, CityKind
 from couriergym.world.compiled import Array, Record, compiled, inlined, record
 from couriergym.world.days.state import Platform
-from couriergym.world.days.travel import grid_metres, in_traffic, straight_metres, table_time
+from couriergym.world.days.travel import (
+    grid_metres,
+    in_traffic,
+    straight_metres,
+    table_time,
+    traffic_ahead,
+)
 from couriergym.world.street_times.queries import NO_COLUMN, street_times_to
 
 # The rows. Their user fills `KEY`, by which couriers are ranked; infinity rules one out.
-X, Y, SITE, COLUMN, ACCESS, SPEED, VEHICLE, PERSON, FREE_AT, OFF_AT, RIDE, KEY = _ROWS = range(12)
+X, Y, SITE, COLUMN, ACCESS, SPEED, VEHICLE, PERSON, FREE_AT, OFF_AT, RIDE, KEY = range(12)
+PERIOD_LEFT, FACTOR, NEXT_FACTOR = range(12, _NUM_ROWS := 15)  # `traffic_ahead`, from `FREE_AT`
 RANKED = record(key=np.float64, column=np.int64)
 _OUT_OF_REACH = 1e15
 
 
 def make_courier_arrays(count: int, shifts: int) -> Array:
-    return np.zeros((count, len(_ROWS), shifts))
+    return np.zeros((count, _NUM_ROWS, shifts))
 
 
 @inlined
@@ -32,6 +39,9 @@ def set_column(
     if platform.rules.kind == CityKind.ROADS:
         arrays[SITE, column], arrays[ACCESS, column] = start.site, start.access_time
         arrays[COLUMN, column] = start.column
+    if platform.rules.has_traffic:
+        ahead = traffic_ahead(platform.rules, courier.vehicle, free_at)
+        arrays[PERIOD_LEFT, column], arrays[FACTOR, column], arrays[NEXT_FACTOR, column] = ahead
 
 
 @inlined
@@ -66,9 +76,7 @@ def bound_rides(
     else:
         _measure_on_streets(platform, arrays, count, order.restaurant, is_exact)
     if rules.has_traffic:
-        vehicles, free_at = arrays[VEHICLE], arrays[FREE_AT]
-        for column in range(count):
-            rides[column] = in_traffic(rules, int(vehicles[column]), rides[column], free_at[column])
+        _slow_down(rules, arrays, count)
     for column in range(count):
         rides[column] = np.ceil(rides[column])
     for number in range(order.num_declines):
@@ -76,6 +84,21 @@ def bound_rides(
         for column in range(count):
             if persons[column] == order.declined_by[number]:
                 rides[column] = _OUT_OF_REACH
+
+
+@inlined
+def _slow_down(rules: Record, arrays: Array, count: int) -> None:
+    """`in_traffic` for every ride: several at a time, unless one reaches a third period."""
+    rides, free_flow, period = arrays[RIDE], arrays[KEY], rules.traffic_period
+    left, factors, next_factors = arrays[PERIOD_LEFT], arrays[FACTOR], arrays[NEXT_FACTOR]
+    for column in range(count):
+        time, reach = rides[column], left[column] * factors[column]
+        later = left[column] + (time - reach) / next_factors[column]
+        free_flow[column], rides[column] = time, time / factors[column] if time <= reach else later
+    for column in range(count):
+        if rides[column] > left[column] + period:
+            vehicle, departure = int(arrays[VEHICLE, column]), arrays[FREE_AT, column]
+            rides[column] = in_traffic(rules, vehicle, free_flow[column], departure)
 
 
 @inlined

@@ -32,9 +32,9 @@ def drive(platform: Platform, truth: Truth, courier: Record, until: int) -> None
         elif courier.num_stops == 0 or courier.sets_off_at >= until:
             return
         elif courier.stops[0] & 1:
-            _set_off_to_customer(platform, truth, courier)
+            set_off_to_customer(platform, truth, courier)
         elif _accepts_bundle(platform, truth, courier):
-            _set_off_to_fetch(platform, truth, courier)
+            set_off_to_fetch(platform, truth, courier)
         elif courier.num_offers > 0:
             return
 
@@ -99,7 +99,7 @@ def _accepts_bundle(platform: Platform, truth: Truth, courier: Record) -> bool:
 
 
 @inlined
-def _set_off_to_fetch(platform: Platform, truth: Truth, courier: Record) -> None:
+def set_off_to_fetch(platform: Platform, truth: Truth, courier: Record) -> None:
     rules, slot, size = platform.rules, courier.stops[0] >> 1, first_bundle(platform, courier)
     place, kitchen = platform.orders[slot].restaurant, platform.orders[slot].kitchen
     departure, slowness = courier.sets_off_at, float(truth.orders[slot].slowness[0])
@@ -118,7 +118,7 @@ def _set_off_to_fetch(platform: Platform, truth: Truth, courier: Record) -> None
 
 
 @inlined
-def _set_off_to_customer(platform: Platform, truth: Truth, courier: Record) -> None:
+def set_off_to_customer(platform: Platform, truth: Truth, courier: Record) -> None:
     slot = courier.order = courier.stops[0] >> 1
     order, slowness = platform.orders[slot], float(truth.orders[slot].slowness[1])
     departure = courier.sets_off_at

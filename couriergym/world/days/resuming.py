@@ -8,7 +8,7 @@ from couriergym.errors import InputError
 from couriergym.world.actions import CourierStatus
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Array, Record, bind, inlined, kernel, record
-from couriergym.world.days.driving import _set_off_to_customer, _set_off_to_fetch
+from couriergym.world.days.driving import set_off_to_customer, set_off_to_fetch
 from couriergym.world.days.insertions import best_insertion, write_insertion
 from couriergym.world.days.placing import PlacedDay
 from couriergym.world.days.plans import ROUTE
@@ -16,7 +16,7 @@ from couriergym.world.days.queues import refresh
 from couriergym.world.days.records import MAX_DECLINES, MAX_STOPS, Stage
 from couriergym.world.days.routes import after, first_bundle, walk
 from couriergym.world.days.state import Platform, Platforms, Truth, Truths, platform_at, truth_at
-from couriergym.world.days.ticks import _age_orders, _revise_couriers, place_orders, start_shift
+from couriergym.world.days.ticks import age_orders, place_orders, revise_couriers, start_shift
 from couriergym.world.progress import OrderProgress, Progress
 
 # A courier's numbered stops that it has not set off for, and its times, or NONE.
@@ -146,8 +146,8 @@ def _resume(
             if courier.stops[0] & 1 or assigned_at != NONE:
                 _set_off(platform, truth, courier, max(own.seen_at, assigned_at))
         refresh(platform, courier)
-    _age_orders(platform, truth)
-    _revise_couriers(platform)
+    age_orders(platform, truth)
+    revise_couriers(platform)
     for index in roster:
         if known[index].sets_off_at != NONE:
             platform.couriers[index].sets_off_at = known[index].sets_off_at
@@ -157,9 +157,9 @@ def _resume(
 def _set_off(platform: Platform, truth: Truth, courier: Record, departure: int) -> None:
     courier.sets_off_at = departure
     if courier.stops[0] & 1:
-        _set_off_to_customer(platform, truth, courier)
+        set_off_to_customer(platform, truth, courier)
     else:
-        _set_off_to_fetch(platform, truth, courier)
+        set_off_to_fetch(platform, truth, courier)
 
 
 @inlined

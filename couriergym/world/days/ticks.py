@@ -38,9 +38,9 @@ def finish_tick(platform: Platform, truth: Truth, until: int) -> None:
     _drive_roster(platform, truth, until)
     clock.now = until
     place_orders(platform, truth)
-    _age_orders(platform, truth)
+    age_orders(platform, truth)
     if platform.rules.uncertain:
-        _revise_couriers(platform)
+        revise_couriers(platform)
     if tally.num_open == 0:
         clock.open_weight = 0.0  # rid of rounding
         clock.finished = clock.num_orders == hidden.num_orders
@@ -164,7 +164,7 @@ def keep_open(platform: Platform, slot: int) -> None:
 
 
 @inlined
-def _age_orders(platform: Platform, truth: Truth) -> None:
+def age_orders(platform: Platform, truth: Truth) -> None:
     """A waiting order lapses once it cannot be in time."""
     clock, rules = platform.clock, platform.rules
     slot = clock.first_open
@@ -215,7 +215,7 @@ def _hear_news(platform: Platform, truth: Truth, order: Record) -> None:
 
 
 @inlined
-def _revise_couriers(platform: Platform) -> None:
+def revise_couriers(platform: Platform) -> None:
     """A courier who is overdue is expected to finish its stop at any moment."""
     for position in range(platform.clock.num_on_roster):
         courier = platform.couriers[platform.roster[position]]

@@ -60,6 +60,19 @@ def travel_metres(platform: Platform, traveller: Record, origin: int, target: in
     return start.access_metres + along + end.access_metres
 
 
+@inlined
+def traffic_ahead(rules: Record, vehicle: int, departure: float) -> tuple[float, float, float]:
+    """How long the period lasts from then, its factor, and the next period's."""
+    now = departure + rules.time_of_day
+    period, periods = np.uint32(now / rules.traffic_period), np.uint32(TRAFFIC_PERIODS)
+    left = (period + 1) * rules.traffic_period - now
+    factors = (
+        rules.traffic[vehicle, period % periods],
+        rules.traffic[vehicle, (period + 1) % periods],
+    )
+    return left, float(factors[0]), float(factors[1])
+
+
 @compiled
 def in_traffic(rules: Record, vehicle: Any, time: float, departure: float) -> float:
     """A free-flow time, ridden at each period's speed for as long as the period lasts."""

@@ -134,7 +134,9 @@ class AssignmentSimulator(DaySimulator):
         actions = np.zeros_like(self.buffers.actions)
         for index in range(self.num_worlds):
             world = slice(index, index + 1)
-            if not bind(_check, some_of(self.platforms, world), some_of(self.plans, world))():
+            if not bind(
+                passes_validator, some_of(self.platforms, world), some_of(self.plans, world)
+            )():
                 raise self.infeasible(index)
             action, rows = self._action(actions, index), _row(self.rows, index)
             lacking = bind(encode, self.platforms, self.plans, index, action, rows)()
@@ -192,5 +194,5 @@ def _checked(name: str, part: Any) -> Array:
 
 
 @kernel
-def _check(platforms: Platforms, plans: PlanBatch) -> bool:
+def passes_validator(platforms: Platforms, plans: PlanBatch) -> bool:
     return is_feasible(platform_at(platforms, 0), plan_at(plans, 0))
