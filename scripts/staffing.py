@@ -20,7 +20,7 @@ SEED = 5000
 # The scenario, its settings and the target. Promises keep the real days from reaching 90%.
 CASES = {
     "synthetic town": ("town", {"num_orders": 3000}, 0.9),
-    "Grubhub 5o100t100s1p100": ("grubhub-mdrp/instances/5o100t100s1p100", {}, 0.8),
+    "Grubhub 5o100t100s1p100": ("grubhub-mdrp/instances/5o100t100s1p100", {}, 0.7),
     "Rappi 9": ("rappi-days/9", {}, 0.3),
 }
 

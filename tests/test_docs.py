@@ -28,6 +28,7 @@ QUICKER = {
     r"--days \d+": "--days 2 --set num_orders=150",
     r"(couriergym handover fit .*)": r"\1 --lstm-steps 5",
     r"(handover\.fit\(.*?)out=": r"\1lstm_steps=5, out=",
+    r"staff town --on-time 0.9": "staff town --on-time 0.7 --set num_orders=60",
     r"tips fit": "tips fit --orders 200 --couriers 10 900 --lunches 10 --check-lunches 2",
     r"study_tips\(": "study_tips(orders=200, couriers=(10, 900), lunches=10, check_lunches=2, ",
     r"seeds = \[.*\]\nsteps = .*": "seeds = [0]\nsteps = 500\nepisodes = 2",
