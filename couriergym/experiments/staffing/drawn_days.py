@@ -25,7 +25,8 @@ class DrawnDays(Wrapper):
 
     def day(self, seed: int, episode: int) -> PlacedDay:
         placed = self.inner.day(seed, episode)
-        day, rows = dataclasses.replace(placed.day, history=None), slice(None)
+        day = dataclasses.replace(placed.day, history=None)
+        rows: Array = np.arange(len(day.orders))
         if self._redraws:
             orders, rows = redrawn(day, np.random.default_rng([seed, episode]))
             day = dataclasses.replace(day, orders=orders)
