@@ -11,6 +11,9 @@ import couriergym
 from couriergym import Action, InputError
 from couriergym.agents.catalogue import make_learner, make_options
 from couriergym.cli.main import main
+from couriergym.experiments.inputs import code_in
+from couriergym.experiments.sweeps.job_files import sources_of
+from couriergym.experiments.sweeps.studies import read_study
 
 ID = "couriergym/DayFleet-v0"
 SMALL = {"num_orders": 30, "num_couriers": 5, "tick_seconds": 300, "dispatcher": "nearest"}
@@ -138,6 +141,21 @@ def test_an_export_has_a_row_for_each_decision():
         rows["next_observations"][goes_on], rows["observations"][goes_on + 1]
     )
     assert rows["terminated"].sum() == len({*zip(rows["episode"], rows["agent"], strict=True)})
+
+
+def test_a_study_follows_the_files_of_the_other_seat(tmp_path):
+    small = {name: value for name, value in SMALL.items() if name != "dispatcher"}
+    quick = {"steps": 64, "progress": False}
+    run = couriergym.train("ddqn", "Dispatch-v0", small, out=tmp_path / "boss", **quick)
+    settings = small | {"num_orders": 8, "tick_seconds": 1800, "dispatcher": str(run.folder)}
+    experiment = {"name": "days", "settings": settings, "policies": ["rule", "ddqn-fleet"]}
+    study = {"env": "DayFleet-v0", "seeds": [0], "steps": 1, "episodes": 2}
+    jobs = read_study(study | {"experiment": [experiment]}, None, None)
+    assert sources_of(jobs[0])["dispatcher/weights.npz"] == run.folder / "weights.npz"
+    assert code_in({"dispatcher": "mine:Plans", "courier_policy": "rule"}) == ["dispatcher"]
+    before = couriergym.make_task(ID, **settings).fingerprint
+    (run.folder / "weights.npz").write_bytes(b"other weights")
+    assert couriergym.make_task(ID, **settings).fingerprint != before
 
 
 def test_one_command_trains_couriers_and_shows_them(tmp_path, capsys):

@@ -46,6 +46,7 @@ class DayFleetTask(DispatchTask):
     seat = "courier"
     is_fleet = True
     has_decisions = True
+    painter = "couriergym.envs.drawing.day_fleet_painter:DayFleetPainter"
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -194,7 +194,7 @@ class DispatchSimulator(DaySimulator):
 
         def advance() -> int:
             decide()
-            everywhere, began = ~self._starting, self.platforms.clocks["now"].copy()
+            everywhere, began = np.ones(self.num_worlds, bool), self.platforms.clocks["now"].copy()
             self._play_to_orders(everywhere)
             return self.settle(everywhere, began)
 

@@ -60,7 +60,7 @@ class DispatchPainter(Painter):
         statuses[orders["courier"][loaded & ~delivered]] = CourierStatus.CARRYING
         working = (time <= shifts["off_at"]) | (statuses != CourierStatus.IDLE)
         shown = np.flatnonzero((shifts["on_at"] <= time) & working & ~shifts["is_absent"])
-        routes = self._routes(world, shown, time)
+        routes, played = self._routes(world, shown, time), shifts["has_policy"]
 
         waits = (orders["ended_at"] - orders["placed_at"])[delivered] * placed.unit / MINUTE
         mean = [f"{waits.mean():.1f} min to the door"] if len(waits) else []
@@ -70,6 +70,7 @@ class DispatchPainter(Painter):
             couriers=np.array([route[0] for route in routes]).reshape(-1, 2),
             statuses=statuses[shown],
             routes=routes,
+            agents=np.flatnonzero(played[shown] & ~played.all()).tolist(),
             waiting=xy[orders["restaurant"][~taken & ~ended]],
             pick_ups=xy[orders["restaurant"][taken & ~loaded]],
             doors=xy[orders["customer"][loaded & ~delivered]],

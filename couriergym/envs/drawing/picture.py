@@ -53,6 +53,7 @@ def _draw_marks(canvas: Canvas, scene: Scene, radius: float) -> None:
     points = np.concatenate([scene.couriers, scene.waiting])
     points = _fanned_out(points, 1.5 * radius * canvas.units_per_pixel)
     couriers, waiting = np.split(points, [len(scene.couriers)])
+    canvas.marks(couriers[list(scene.agents)], style.AGENT, 1.8 * radius)
     canvas.marks(waiting, style.WAITING, small)
     for status, mark in style.COURIERS.items():
         canvas.marks(couriers[scene.statuses == status], mark, radius)

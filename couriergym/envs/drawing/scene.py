@@ -59,6 +59,7 @@ class Scene:
     doors: Array  # the customers of orders that have one
     trips: Sequence[Array] = ()  # from restaurant to door, for orders not yet picked up
     refused: Sequence[Array] = ()  # the same, for offers just turned down
+    agents: Sequence[int] = ()  # among the couriers, where a policy plays only some
 
 
 class Painter(ABC):

@@ -50,6 +50,7 @@ COURIERS = {
     CourierStatus.FETCHING: Mark("fetching", "F", "triangle", VERMILION),
     CourierStatus.CARRYING: Mark("carrying", "C", "disc", BLUE),
 }
+AGENT = Mark("agent", "A", "disc", PURPLE)
 WAITING = Mark("waiting order", "w", "square", INK)
 PICK_UP = Mark("pick-up", "p", "square", VERMILION, hollow=True)
 CUSTOMER = Mark("customer", "c", "house", BLUE, hollow=True)
