@@ -206,3 +206,11 @@ def test_a_frame_shows_no_later_order(env_id):
 def test_a_bad_setting_names_its_cause(chosen, cause):
     with pytest.raises(InputError, match=cause):
         make_task("Dispatch-v0", **chosen)
+
+
+def test_a_grubhub_day_in_traffic_replays_alike_from_its_own_log(shared_data, tmp_path):
+    instance = shared_data / "grubhub-mdrp" / "instances" / "0o50t100s1p100"
+    first = replay("nearest", instance, {"traffic": "rush-hour"}, out=tmp_path)
+    again = replay("nearest", tmp_path / "orders.csv", {"traffic": "rush-hour"})
+    plain = replay("nearest", instance).mean("mean_click_to_door")
+    assert again.mean("mean_click_to_door") == first.mean("mean_click_to_door") > plain + 1

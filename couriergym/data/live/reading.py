@@ -48,6 +48,7 @@ class Reading:
     streets: StreetMap | None = None
     renamed: Collection[str] = ()
     told: Collection[str] = ()  # "ready_at" or "hand_over", if dispatchers know the truth of it
+    estimates_ready_times: bool = False  # a calibration or a forecast is given
     # Of a saved snapshot, whose times are exact minutes and whose couriers are all at work:
     is_snapshot: bool = False
     midnight: float = 0.0
@@ -190,6 +191,11 @@ def _released(how: Reading, past: Past, orders: Arrays, state: Arrays, now: floa
     orders["cancelled_at"] = np.full(len(is_due), np.nan)
     if _hears_kitchens(past.log) and "ready_at" not in how.told:  # no average may count it yet
         orders["ready_at"] = np.where(np.isnan(state["ready_at"]), now + DAY, orders["ready_at"])
+    elif not _hears_kitchens(past.log) and (
+        how.estimates_ready_times or "expected_ready_at" in past.log
+    ):
+        is_unknown = np.isnan(orders["expected_ready_at"])  # so it is estimated, and not ready
+        orders["ready_at"] = np.where(is_unknown, now + DAY, orders["ready_at"])
     rows = np.flatnonzero(is_due)
     return rows[np.argsort(orders["placed_at"][rows], kind="stable")]
 

@@ -159,6 +159,8 @@ def calibration_notes(calibration: Calibration, days: Sequence[Day]) -> list[str
     if calibration.preparation is not None:
         parts.append("the ready times that a day did not record")
     notes = [f"The calibration gives, unless a setting does: {'; '.join(parts) or 'nothing'}."]
+    if calibration.speeds is not None and calibration.speeds.travel_noise:
+        notes.append("Those speeds include delays, so a vehicle's own is set higher.")
     fitted = set(calibration.days)
     if seen := sum(not fitted.isdisjoint(day_identity(day.orders.placed_at)) for day in days):
         notes.append(

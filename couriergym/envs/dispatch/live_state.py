@@ -18,6 +18,7 @@ from couriergym.data.order_log import SavedTerms, read_terms
 from couriergym.data.street_maps.opening import BUILT_IN_CITIES, open_streets
 from couriergym.data.tables.timeline import UNITS, TimeOptions
 from couriergym.envs.dispatch.adapters import ASSIGNMENT, DISPATCH, DISPATCHER_ENVS
+from couriergym.envs.dispatch.calibrated import calibration_notes
 from couriergym.envs.dispatch.saving import map_digest
 from couriergym.envs.dispatch.scenario_notes import ground_notes
 from couriergym.envs.dispatch.scenarios import DRAWING
@@ -77,6 +78,8 @@ def load_state(
         facts.map_name and "city"
     }
     how = _reading(chosen, at, saved, facts, keeps_speeds)
+    estimator = chosen.calibration or chosen.preparation_forecast
+    how = dataclasses.replace(how, estimates_ready_times=estimator not in (None, TRUTH))
     skip = check_flag("skip_bad_rows", chosen.skip_bad_rows or False)
     tables = open_tables(*files, check_mapping("columns", chosen.columns), skip)
     if (so_far := read_day_so_far(tables, how, skip)) is None:
@@ -177,6 +180,8 @@ def _resumed(
     if facts is not None:
         _restore_counts(snapshot.platforms, facts)
     notes = (*day.notes, *ground_notes(ground)) if facts is None else ()
+    if calibration := task.chosen.open_calibration():
+        notes += tuple(calibration_notes(calibration, ()))
     return LiveState(snapshot, task, tuple(too_late), notes)
 
 

@@ -1,6 +1,7 @@
 """Opens the scenario that a day environment's settings name."""
 
 import dataclasses
+import datetime
 import functools
 import os
 from collections.abc import Callable
@@ -48,6 +49,7 @@ from couriergym.world.what_ifs import own_seed
 DRAWING = ("num_orders", "num_couriers", "addresses")
 _DEFAULT_ORDERS, _ORDERS_PER_COURIER, _DEFAULT_SIDE_METRES = 600, 7, 7000
 _BICYCLE_KMH = 20
+_GRUBHUB_START = datetime.time(9)  # its days have no clock, and this puts their peaks at meal times
 
 Draw = Callable[[list[int]], Day]  # from a seed and an episode
 
@@ -67,6 +69,8 @@ def open_scenario(settings: DaySettings) -> Scenario:
 
 def recorded_scenario(days: list[Day], settings: DaySettings) -> Scenario:
     what_ifs, fitted = settings.what_ifs, settings.open_calibration()
+    if settings.traffic is not None or fitted:
+        days = [dataclasses.replace(d, start=_GRUBHUB_START) if d.is_grubhub else d for d in days]
     equipped = [
         _equipped(settings, calibrated_record(day, fitted, settings) if fitted else day)
         for day in days

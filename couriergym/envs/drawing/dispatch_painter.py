@@ -122,7 +122,7 @@ def _within(corners: Array, points: Array) -> Array:
 
 
 def _clock(day: Day, seconds: float) -> str:
-    if day.is_grubhub:  # it has no time of day
+    if day.is_grubhub and day.start is None:  # it has no time of day
         return f"minute {seconds // MINUTE:.0f}"
     days, seconds = divmod(seconds + seconds_past_midnight(day), DAY)
     time = f"{seconds // HOUR:02.0f}:{seconds % HOUR // MINUTE:02.0f}"

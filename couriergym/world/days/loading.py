@@ -10,7 +10,7 @@ import numpy as np
 
 from couriergym.world.city import NONE, CityKind
 from couriergym.world.compiled import Array
-from couriergym.world.day import DAY, HOUR, MINUTE, seconds_past_midnight
+from couriergym.world.day import DAY, MINUTE, seconds_past_midnight
 from couriergym.world.days.conditions import Conditions
 from couriergym.world.days.placing import PlacedDay
 from couriergym.world.days.records import NEVER, TRAFFIC_PERIODS
@@ -18,7 +18,6 @@ from couriergym.world.days.state import Platforms, Truths
 from couriergym.world.days.vehicles import persons
 
 LOST_EXTRA_MINUTES = 30  # an undelivered order costs this much more than the latest delivery
-_GRUBHUB_START = 9 * HOUR  # its days have no clock, and this puts their peaks at meal times
 NOISE, CANCELLATIONS, NO_SHOWS, ANSWERS, PRESENT = range(1, 6)  # the streams
 
 
@@ -136,7 +135,6 @@ def _load_rules(rules: np.void, placed: PlacedDay, conditions: Conditions) -> No
         rules[name] = value
     if conditions.traffic is not None:
         rules["has_traffic"], rules["traffic_period"] = True, DAY / TRAFFIC_PERIODS / unit
-        rules["time_of_day"] += placed.day.is_grubhub * _GRUBHUB_START / unit
         for number, vehicle in enumerate(placed.ground.vehicles):
             rules["traffic"][number] = conditions.traffic.of(vehicle)
 
