@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from couriergym.world.compiled import Array
 
-Columns = Mapping[str, tuple[float, float]]  # each observation column's name and bounds
+ColumnBounds = Mapping[str, tuple[float, float]]  # each observation column's name and bounds
 
 
 class Buffers(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from couriergym.envs.buffers import Buffers, Columns, SavedState
+from couriergym.envs.buffers import Buffers, ColumnBounds, SavedState
 from couriergym.envs.cores import in_parallel, split_worlds
 from couriergym.errors import InputError, check_mapping, check_number
 from couriergym.world.compiled import Array, bind, kernel
@@ -124,7 +124,7 @@ class Simulator(ABC):
     advance: Callable[[], int]
 
     def __init__(
-        self, task: Task, num_worlds: int, num_agents: int, num_actions: int, columns: Columns
+        self, task: Task, num_worlds: int, num_agents: int, num_actions: int, columns: ColumnBounds
     ) -> None:
         self.num_worlds = num_worlds = check_batch(num_worlds, num_agents)
         self.task, self.columns = task, columns

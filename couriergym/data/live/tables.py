@@ -13,7 +13,7 @@ import pandas as pd
 from couriergym.data.days.folders import courier_tables, day_paths, is_grubhub_instance
 from couriergym.data.files import require_finished
 from couriergym.data.live.columns import COURIER_COLUMNS, ORDER_COLUMNS
-from couriergym.data.tables.headings import Columns
+from couriergym.data.tables.headings import Spellings
 from couriergym.data.tables.table import Table, read_table
 from couriergym.data.tables.untidy import without_copies
 from couriergym.errors import InputError, check_choice
@@ -48,7 +48,7 @@ def open_tables(orders: Any, couriers: Any, renames: Mapping[str, str], skip: bo
         check_choice("column", name, ORDER_COLUMNS | COURIER_COLUMNS)
     shared = {n: h for n, h in renames.items() if h and n in ORDER_COLUMNS and n in COURIER_COLUMNS}
 
-    def read(given: Any, kind: str, columns: Columns, max_rows: int) -> Table | None:
+    def read(given: Any, kind: str, columns: Spellings, max_rows: int) -> Table | None:
         own = {n: h for n, h in renames.items() if n in columns and n not in shared}
         columns = {n: [shared[n], n, *c] if n in shared else c for n, c in columns.items()}
         reader = _read_frame if isinstance(given, pd.DataFrame) else _read_file

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from couriergym.data.street_maps.records import Columns
+from couriergym.data.street_maps.records import AttributeTable
 from couriergym.errors import InputError
 from couriergym.world.streets import FARTHEST_METRES, Floats
 
@@ -24,7 +24,7 @@ class Amounts(NamedTuple):
     unused_lists: int = 0
 
 
-def read_amounts(table: Columns, column: str, quantity: str) -> Amounts:
+def read_amounts(table: AttributeTable, column: str, quantity: str) -> Amounts:
     plain, converted = np.full((2, len(table)), np.nan)
     if column not in table:
         return Amounts(plain, converted)

@@ -15,7 +15,7 @@ from couriergym.data.street_maps.edge_tags import Listing, oneway_of_rows
 from couriergym.data.street_maps.edges import Edges, streets_from_edges
 from couriergym.data.street_maps.lines import Lines, read_lines
 from couriergym.data.street_maps.networks import Ints, id_array
-from couriergym.data.street_maps.records import Columns
+from couriergym.data.street_maps.records import AttributeTable
 from couriergym.data.street_maps.spellings import EDGE_COLUMNS, END_COLUMNS, could_hold
 from couriergym.data.tables.headings import plain_name
 from couriergym.data.tables.table import Table, read_table
@@ -63,7 +63,7 @@ def read_edge_list(path: Path, max_speed_kmh: float | None = None) -> StreetMap:
     return streets_from_edges(edges, max_speed_kmh)
 
 
-def node_numbers(table: Columns) -> tuple[NDArray[Any], Ints]:
+def node_numbers(table: AttributeTable) -> tuple[NDArray[Any], Ints]:
     """The distinct node ids, and each row's two indices among them."""
     ends, names = pd.factorize(np.column_stack([table.ids(end) for end in ENDS]).ravel())
     check_map_size(str(table.path), len(names))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from couriergym.data.street_maps import road_rules
 from couriergym.data.street_maps.networks import Ints
-from couriergym.data.street_maps.records import Columns
+from couriergym.data.street_maps.records import AttributeTable
 from couriergym.data.street_maps.road_rules import Tags, listed
 from couriergym.data.street_maps.spellings import could_hold
 from couriergym.errors import InputError
@@ -56,7 +56,9 @@ _USES = {
 _OTHER_USES = {"bus", "truck", "transit", "rail", "railway", "aeroway", "hov", "hov2", "hov3"}
 
 
-def oneway_of_rows(table: Columns, ends: Ints | None, listing: Listing) -> tuple[Texts, list[str]]:
+def oneway_of_rows(
+    table: AttributeTable, ends: Ints | None, listing: Listing
+) -> tuple[Texts, list[str]]:
     """Each row's `oneway` tag, and what was assumed."""
     if "directed" in table:
         return _translated(table, "directed", _DIRECTED), []
@@ -77,7 +79,7 @@ def oneway_of_rows(table: Columns, ends: Ints | None, listing: Listing) -> tuple
 
 
 def oneway_of_graph(
-    table: Columns, ends: Ints, directed: NDArray[np.bool_], stated_tails: Ints | None
+    table: AttributeTable, ends: Ints, directed: NDArray[np.bool_], stated_tails: Ints | None
 ) -> tuple[Texts, list[str]]:
     """Edges run as the graph says, except where OSMnx has listed each street once."""
     oneway = np.where(directed, "yes", "no").astype(object)
@@ -114,7 +116,9 @@ def without_twins(oneway: Texts, ends: Ints, metres: Floats) -> Texts:
     return oneway
 
 
-def tags_of_rows(table: Columns, oneway: Texts, limits_in_mph: bool) -> tuple[list[Tags], Ints]:
+def tags_of_rows(
+    table: AttributeTable, oneway: Texts, limits_in_mph: bool
+) -> tuple[list[Tags], Ints]:
     """The distinct sets of tags, and each row's index among them."""
     keys = sorted(road_rules.ROAD_KEYS - {"oneway"})
     columns = {
@@ -138,7 +142,7 @@ def tags_of_rows(table: Columns, oneway: Texts, limits_in_mph: bool) -> tuple[li
     return tags, index
 
 
-def _is_filtered_for_driving(table: Columns, columns: Mapping[str, Texts]) -> bool:
+def _is_filtered_for_driving(table: AttributeTable, columns: Mapping[str, Texts]) -> bool:
     """OSMnx picks its driving network by tags that it then drops, and that overrule access=no."""
     if "osmid" not in table.unused_headings or not {"access", "highway"} <= columns.keys():
         return False
@@ -151,7 +155,7 @@ def _road_class(text: str) -> str:
     return _CLASSES.get(name, name)
 
 
-def _use_tags(table: Columns) -> dict[str, Texts]:
+def _use_tags(table: AttributeTable) -> dict[str, Texts]:
     codes, texts = _distinct(table, "allowed_uses")
     uses = [set(re.findall(r"[a-z0-9]+", text.lower())) for text in texts]
     known = _OTHER_USES.union(*_USES.values())
@@ -171,7 +175,7 @@ def _use_tags(table: Columns) -> dict[str, Texts]:
     return tags
 
 
-def _oneway_column(table: Columns, is_turned: bool) -> Texts:
+def _oneway_column(table: AttributeTable, is_turned: bool) -> Texts:
     values = {text.lower() for text in _distinct(table, "oneway")[1]}
     meanings = _ONEWAY | (_GEOFABRIK if "b" in values else {})
     oneway = _mapped(table, "oneway", lambda text: _oneway_value(text, meanings, is_turned))
@@ -186,18 +190,18 @@ def _oneway_value(text: str, meanings: Mapping[str, str], is_turned: bool) -> st
     return "yes" if is_turned and strictest == "-1" else strictest
 
 
-def _translated(table: Columns, column: str, meanings: Mapping[str, str]) -> Texts:
+def _translated(table: AttributeTable, column: str, meanings: Mapping[str, str]) -> Texts:
     oneway = _mapped(table, column, lambda text: meanings.get(text.lower().removesuffix(".0")))
     table.refuse(column, pd.isna(oneway), "is not 1 or 0")
     return oneway
 
 
-def _mapped(table: Columns, column: str, meaning: Callable[[str], str | None]) -> Texts:
+def _mapped(table: AttributeTable, column: str, meaning: Callable[[str], str | None]) -> Texts:
     codes, texts = _distinct(table, column)
     return np.array([meaning(text) for text in texts], object)[codes]
 
 
-def _distinct(table: Columns, column: str) -> tuple[Ints, list[str]]:
+def _distinct(table: AttributeTable, column: str) -> tuple[Ints, list[str]]:
     """Each row's index among the column's distinct texts, and those."""
     encoded = table.texts(column).dictionary_encode()
     return np.asarray(encoded.indices), encoded.dictionary.to_pylist()

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from couriergym.data.coordinates import laid_out
 from couriergym.data.street_maps.edge_tags import Texts, tags_of_rows, without_twins
 from couriergym.data.street_maps.lines import Lines, edge_shapes, node_positions, segments_of
-from couriergym.data.street_maps.networks import Ints, Network, Shapes
+from couriergym.data.street_maps.networks import Ints, Shapes, TaggedEdges
 from couriergym.data.street_maps.planes import Plane, plane_of
 from couriergym.data.street_maps.quantities import Quantities
-from couriergym.data.street_maps.records import Columns
+from couriergym.data.street_maps.records import AttributeTable
 from couriergym.data.street_maps.road_rules import OSM_CREDIT, Tags, way_kmh
 from couriergym.data.tables.headings import plain_name
 from couriergym.errors import InputError
@@ -32,7 +32,7 @@ class Edges:
     """What a reader found. Without `ends`, the rows meet where their lines share a point."""
 
     name: str
-    table: Columns
+    table: AttributeTable
     oneway: Texts
     ids: NDArray[Any] | None = None
     ends: Ints | None = None  # [rows, 2] indices of `ids`
@@ -100,7 +100,7 @@ def streets_from_edges(edges: Edges, max_speed_kmh: float | None) -> StreetMap:
         unused.append(table.headings["weight"])
     if unused:
         notes.append(f"not used: {', '.join(unused)}")
-    network = Network(
+    network = TaggedEdges(
         name=edges.name,
         ids=drawing.ids,
         xy=drawing.xy,
@@ -205,7 +205,7 @@ def _lengths_from_times(
     return metres, "get one from their time and speed"
 
 
-def _invented_xy(network: Network) -> Floats:
+def _invented_xy(network: TaggedEdges) -> Floats:
     """One layout for every kind of vehicle, so that they share a plane."""
     numbered = replace(network, ids=np.arange(len(network.ids)))
     streets = laid_out(numbered.usual_map(None))

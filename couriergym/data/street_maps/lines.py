@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from couriergym.data.street_maps.networks import Ints, Shapes
-from couriergym.data.street_maps.records import Columns
+from couriergym.data.street_maps.records import AttributeTable
 from couriergym.errors import InputError
 from couriergym.world.streets import FARTHEST_METRES, Floats
 
@@ -44,7 +44,7 @@ class Lines(NamedTuple):
         return bool((gaps <= np.median(np.abs(tips[:, 0] - tips[:, 1])) / 2).mean() >= 0.9)
 
 
-def read_lines(table: Columns) -> Lines | None:
+def read_lines(table: AttributeTable) -> Lines | None:
     """Those of the `geometry` column: WKT or shapely objects, or WKB as bytes or in hex."""
     if "geometry" not in table:
         return None
@@ -60,7 +60,7 @@ def read_lines(table: Columns) -> Lines | None:
     return lines._replace(rows=np.flatnonzero(is_line)[lines.rows]) if is_line.any() else None
 
 
-def _lines_from_wkt(table: Columns) -> Lines | None:
+def _lines_from_wkt(table: AttributeTable) -> Lines | None:
     texts = table.texts("geometry")
     is_line = np.asarray(pc.match_substring_regex(texts, _WKT_LINE))
     is_empty = np.asarray(pc.or_(pc.equal(texts, ""), pc.ends_with(texts, "EMPTY")))

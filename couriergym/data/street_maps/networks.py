@@ -30,7 +30,7 @@ USERS = {"motor": "motor vehicles", "bicycle": "bicycles", "foot": "walkers"}
 
 
 @dataclass(frozen=True)
-class Network:
+class TaggedEdges:
     """Edges as the source lists them. Their tags say which ways they run, and for whom."""
 
     name: str

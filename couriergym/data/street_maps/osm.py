@@ -12,7 +12,7 @@ import numpy as np
 
 from couriergym.data.coordinates import great_circle_metres, middle
 from couriergym.data.street_maps import road_rules
-from couriergym.data.street_maps.networks import Network
+from couriergym.data.street_maps.networks import TaggedEdges
 from couriergym.data.street_maps.osm_contents import Contents, LonLat
 from couriergym.data.street_maps.osm_exports import is_export, scan_export
 from couriergym.data.street_maps.osm_files import FORMATS, scan_with_osmium
@@ -39,13 +39,13 @@ class _Source:
 
     path: Path
     stamp: tuple[int, int] | None
-    motor: Network
+    motor: TaggedEdges
 
     def map_for(self, roads: str, max_speed_kmh: float | None) -> StreetMap:
         return (self.motor if roads == "motor" else self._all_ways).map_for(roads, max_speed_kmh)
 
     @cached_property
-    def _all_ways(self) -> Network:
+    def _all_ways(self) -> TaggedEdges:
         if _stamp(self.path) != self.stamp:
             raise InputError(
                 f"{self.path} has changed or gone since it was opened, and is needed for its "
@@ -56,7 +56,7 @@ class _Source:
 
 def read_osm_network(
     path: Path, classes: Collection[str] = MOTOR_CLASSES, origin: LatLon | None = None
-) -> Network:
+) -> TaggedEdges:
     """An edge for every two consecutive nodes of a way. A missing node leaves a gap."""
     file_size(path, MAX_PACKED_BYTES if path.suffix.lower() in FORMATS else MAX_FILE_BYTES)
     contents = Contents(path, classes)
@@ -85,7 +85,7 @@ def read_osm_network(
     origin = origin or middle(lon_lat[driven])
     food = _food_places(contents, place_of)
     counted = node[is_open[tags_of]] if classes == MOTOR_CLASSES else node
-    return Network(
+    return TaggedEdges(
         name=path.name,
         ids=ids,
         xy=project(lon_lat[:, 1], lon_lat[:, 0], origin),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from couriergym.data.street_maps.amounts import read_amounts
-from couriergym.data.street_maps.records import Columns
+from couriergym.data.street_maps.records import AttributeTable
 from couriergym.data.street_maps.speed_limits import KMH_PER_MPH, PLAUSIBLE_KMH
 from couriergym.data.street_maps.spellings import FOOT, MILE, STATED, UNITS, could_hold
 from couriergym.data.tables.headings import plain_name
@@ -36,7 +36,7 @@ _HOW_TO_NAME = {
 class Quantities:
     """Reads a table's quantities in seconds, metres and km/h. NaN marks what is not given."""
 
-    table: Columns
+    table: AttributeTable
     drawn: Floats | None  # each row's length by its coordinates
     drawn_in_metres: bool  # whether the coordinates' unit is certain
     has_shapes: bool

@@ -89,7 +89,7 @@ class Records:
         return numbers
 
 
-Columns: TypeAlias = Table | Records
+AttributeTable: TypeAlias = Table | Records
 
 
 def gather(

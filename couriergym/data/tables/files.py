@@ -23,7 +23,7 @@ import pyarrow.csv
 import pyarrow.parquet
 import python_calamine as calamine
 
-from couriergym.data.tables.headings import Columns, best_header
+from couriergym.data.tables.headings import Spellings, best_header
 from couriergym.data.tables.numbers import are_numbers
 from couriergym.data.user_files import check_size, file_size, read_text
 from couriergym.errors import InputError
@@ -42,7 +42,7 @@ class Sheet(NamedTuple):
     encoding: str = "utf-8"
 
 
-def read_sheet(path: Path, spellings: Columns, max_rows: int) -> Sheet:
+def read_sheet(path: Path, spellings: Spellings, max_rows: int) -> Sheet:
     kind = {".parquet": "Parquet", ".xlsx": "an Excel workbook"}.get(path.suffix.lower(), "a table")
     file_size(path)
     try:
@@ -66,7 +66,9 @@ def check_shape(path: Path, rows: int, columns: int, max_rows: float = np.inf) -
         )
 
 
-def _header(path: Path, rows: Sequence[Sequence[str]], spellings: Columns) -> tuple[int, list[str]]:
+def _header(
+    path: Path, rows: Sequence[Sequence[str]], spellings: Spellings
+) -> tuple[int, list[str]]:
     known, row = best_header(rows, spellings)
     if not known:
         if not (first := next(filter(str.strip, map(",".join, filter(any, rows))), "")):
@@ -87,7 +89,7 @@ def _frame(cells: pa.Table, lines: Any) -> pd.DataFrame:
     return cells.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow")).set_axis(lines)
 
 
-def _text(path: Path, spellings: Columns, max_rows: int) -> Sheet:
+def _text(path: Path, spellings: Spellings, max_rows: int) -> Sheet:
     text, encoding = read_text(path, max(max_rows + _SPARE_LINES, _SPREADSHEET_ROWS))
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -166,7 +168,7 @@ def _lines(path: Path, text: str, cells: pa.Table, header_line: int) -> np.ndarr
     return np.asarray(lines)
 
 
-def _workbook(path: Path, spellings: Columns) -> Sheet:
+def _workbook(path: Path, spellings: Spellings) -> Sheet:
     """The only sheet with many of the headings. Others may hold notes or summaries."""
     _check_workbook(path)
     book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))

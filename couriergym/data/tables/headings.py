@@ -11,7 +11,7 @@ from pathlib import Path
 
 from couriergym.errors import InputError
 
-Columns = Mapping[str, Sequence[str]]
+Spellings = Mapping[str, Sequence[str]]
 
 EXTRA = "+"  # before a heading, names a column that one of `read_table`'s patterns matched
 # Beside "Pickup time" may stand "Pickup date". It gets our name for the time, and the key here.
@@ -33,7 +33,7 @@ def either(names: Iterable[str]) -> str:
     return " or ".join(f"'{name}'" for name in names)
 
 
-def plain_spellings(columns: Columns, renames: Mapping[str, str]) -> Columns:
+def plain_spellings(columns: Spellings, renames: Mapping[str, str]) -> Spellings:
     """For each of our names, the plain headings that mean it, best first.
 
     The name itself is the best, unless it is ranked among the others.
@@ -50,7 +50,7 @@ def plain_spellings(columns: Columns, renames: Mapping[str, str]) -> Columns:
     } | {name: [plain_name(heading)] if heading else [] for name, heading in renames.items()}
 
 
-def best_header(rows: Sequence[Sequence[str]], spellings: Columns) -> tuple[int, int]:
+def best_header(rows: Sequence[Sequence[str]], spellings: Spellings) -> tuple[int, int]:
     """How many of our columns the likeliest header among `rows` names, and which row it is."""
     meaning = {option: name for name, options in spellings.items() for option in options}
     known = [len({meaning.get(plain_name(cell)) for cell in row} - {None}) for row in rows] or [0]
@@ -65,7 +65,7 @@ def matching_headings(headings: Sequence[str], pattern: str) -> list[str]:
 
 
 def find_columns(
-    path: Path, headings: Sequence[str], spellings: Columns, patterns: Sequence[str]
+    path: Path, headings: Sequence[str], spellings: Spellings, patterns: Sequence[str]
 ) -> dict[str, int]:
     """Where among `headings` each of our names is, and each heading that fits a pattern."""
     plain = [plain_name(heading) for heading in headings]

@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from couriergym.data.tables.files import MAX_ROWS, check_shape, read_sheet
-from couriergym.data.tables.headings import EXTRA, Columns, either, find_columns, plain_spellings
+from couriergym.data.tables.headings import EXTRA, Spellings, either, find_columns, plain_spellings
 from couriergym.data.tables.numbers import (
     MINUTES_IN,
     Texts,
@@ -270,7 +270,7 @@ def among(texts: pa.Array, words: Sequence[str]) -> Mask:
 
 def read_table(
     path: str | os.PathLike[str],
-    columns: Columns,
+    columns: Spellings,
     renames: Mapping[str, str] | None = None,
     patterns: Sequence[str] = (),
     max_rows: int = MAX_ROWS,

@@ -5,7 +5,7 @@ Positions run from 0 to 1 across the city. Times are in units of m ticks unless 
 
 import numpy as np
 
-from couriergym.envs.buffers import Columns
+from couriergym.envs.buffers import ColumnBounds
 from couriergym.envs.column_positions import column_positions
 from couriergym.envs.courier.fleet_observations import FLEET_COLUMNS, make_zones, observe_fleet
 from couriergym.envs.courier.observation_context import (
@@ -57,7 +57,7 @@ _AT = column_positions(OWN_COLUMNS | ROAD_COLUMNS)
 _EXIT = column_positions(_EXIT_COLUMNS)  # within one exit's columns
 
 
-def columns(problem: Problem, is_fleet: bool) -> Columns:
+def columns(problem: Problem, is_fleet: bool) -> ColumnBounds:
     roads = {} if problem.on_grid else ROAD_COLUMNS
     return OWN_COLUMNS | roads | (FLEET_COLUMNS if is_fleet else {})
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from couriergym.envs.buffers import Columns
+from couriergym.envs.buffers import ColumnBounds
 from couriergym.envs.day_fleet.simulator import FleetSimulator
 from couriergym.envs.dispatch.scenario import Scenario
 from couriergym.world.actions import CourierStatus
@@ -36,7 +36,7 @@ class GlobalState:
             *(f"shift_{row}.{name}" for row in range(self._shifts) for name in _SHIFT),
             *(f"order_{row}.{name}" for row in range(self._orders) for name in _ORDER),
         ]
-        self.columns: Columns = dict.fromkeys(names, (-_BOUND, _BOUND))
+        self.columns: ColumnBounds = dict.fromkeys(names, (-_BOUND, _BOUND))
 
     def of(self, simulator: FleetSimulator, index: int) -> Array:
         platforms = simulator.platforms

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from couriergym.envs.buffers import Columns
+from couriergym.envs.buffers import ColumnBounds
 from couriergym.envs.column_positions import column_positions
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Array, inlined, record
@@ -63,7 +63,7 @@ CANDIDATE_COLUMNS = {
 _AT, _EACH = column_positions(ORDER_COLUMNS), column_positions(CANDIDATE_COLUMNS)
 
 
-def columns(num_candidates: int) -> Columns:
+def columns(num_candidates: int) -> ColumnBounds:
     return ORDER_COLUMNS | {
         f"candidate_{rank}_{name}": bounds
         for rank in range(num_candidates)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from couriergym.envs.buffers import Columns
+from couriergym.envs.buffers import ColumnBounds
 from couriergym.envs.dispatch.plan import plan_error
 from couriergym.envs.dispatch.scenario import Scenario
 from couriergym.envs.dispatch.snapshot import Snapshot
@@ -123,7 +123,7 @@ class DaySimulator(Simulator):
         task: Task,
         num_worlds: int,
         num_actions: int,
-        columns: Columns,
+        columns: ColumnBounds,
         scenario: Scenario,
         conditions: Conditions,
         reward: str,

@@ -24,7 +24,7 @@ from couriergym.world.days.plans import (
 from couriergym.world.days.records import MAX_STOPS, Stage
 from couriergym.world.days.snapshots import room_of
 from couriergym.world.days.state import Platforms, platform_at
-from couriergym.world.days.validator import RULE_TEXTS, Rule, fail, is_feasible
+from couriergym.world.days.validator import RULE_TEXTS, PlanRule, fail, is_feasible
 
 
 class InfeasiblePlan(InputError):
@@ -104,13 +104,13 @@ def plan_arrays(snapshot: Snapshot, given: Any) -> PlanBatch:
         route, plans.route_of_courier[0, row] = plans.routes[0, number], number
         if len(stops) > MAX_STOPS:
             order = snapshot.order_ids[stops[MAX_STOPS] >> 1]
-            raise _error(snapshot.now, Rule.QUEUE_LENGTH, snapshot.courier_ids[row], order)
+            raise _error(snapshot.now, PlanRule.QUEUE_LENGTH, snapshot.courier_ids[row], order)
         route["courier"], route["num_stops"], route["stops"][: len(stops)] = row, len(stops), stops
     changes = [*((slot, NONE) for slot in sorted(leaving)), *pairs.items()]
     if not bind(_complete, platforms, plans, np.array(changes, np.int64).reshape(-1, 2))():
         courier = None if header["courier"] == NONE else snapshot.courier_ids[header["courier"]]
         order = None if header["order"] == NONE else snapshot.order_ids[header["order"]]
-        raise _error(snapshot.now, Rule(header["broken_rule"]), courier, order)
+        raise _error(snapshot.now, PlanRule(header["broken_rule"]), courier, order)
     return plans
 
 
@@ -141,10 +141,10 @@ def plan_error(platforms: Platforms, index: int, header: np.void, day: Day) -> I
     shift = platforms.couriers["shift"][index, header["courier"]]
     courier = None if header["courier"] == NONE else day.couriers.ids[shift]
     order = None if header["order"] == NONE else day.orders.ids[header["order"]]
-    return _error(now, Rule(header["broken_rule"]), courier, order)
+    return _error(now, PlanRule(header["broken_rule"]), courier, order)
 
 
-def _error(now: float, rule: Rule, courier: str | None, order: str | None) -> InfeasiblePlan:
+def _error(now: float, rule: PlanRule, courier: str | None, order: str | None) -> InfeasiblePlan:
     names = {"courier": courier, "order": order}
     named = " and ".join(f"{kind} {name!r}" for kind, name in names.items() if name is not None)
     error = InfeasiblePlan(
@@ -179,13 +179,13 @@ def _complete(platforms: Platforms, plans: PlanBatch, changes: Array) -> bool:
         slot, index = changes[number, 0], changes[number, 1]
         order = platform.orders[slot]
         if order.stage >= Stage.ACCEPTED and index != order.courier:
-            return fail(plan, Rule.BOUND, order.courier, slot)
+            return fail(plan, PlanRule.BOUND, order.courier, slot)
         if index == NONE:
             if order.stage == Stage.ASSIGNED:
                 take_back(platform, plan, slot)
         elif not insert_cheapest(platform, plan, index, slot):
             last = plan.routes[open_route(platform, plan, index)].num_stops
             if last + 2 > MAX_STOPS:
-                return fail(plan, Rule.QUEUE_LENGTH, index, slot)
+                return fail(plan, PlanRule.QUEUE_LENGTH, index, slot)
             insert_at(platform, plan, index, slot, last, last)  # the validator then says why
     return is_feasible(platform, plan)

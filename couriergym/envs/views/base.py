@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import logger, spaces
 from gymnasium.utils import seeding
 
-from couriergym.envs.buffers import Columns, SavedState
+from couriergym.envs.buffers import ColumnBounds, SavedState
 from couriergym.envs.drawing import FRAMES_PER_SECOND
 from couriergym.envs.simulator import Simulator, Task
 from couriergym.envs.tasks import make_task
@@ -140,12 +140,12 @@ class GymnasiumView(SimulatorView):
             self._np_random, self._np_random_seed = seeding.np_random(seed)
 
 
-def box(columns: Columns) -> spaces.Box:
+def box(columns: ColumnBounds) -> spaces.Box:
     low, high = np.array(list(columns.values()), np.float32).T
     return spaces.Box(low, high)
 
 
-def joint_columns(simulator: Simulator) -> Columns:
+def joint_columns(simulator: Simulator) -> ColumnBounds:
     """The columns of every agent in one row."""
     if not simulator.task.is_fleet:
         return simulator.columns

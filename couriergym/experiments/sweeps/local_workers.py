@@ -40,7 +40,7 @@ except KeyboardInterrupt:
 
 
 def run_locally(
-    jobs: Sequence[Job], homes: Mapping[str, Path], workers: int | None, every: float | None
+    jobs: Sequence[Job], folders: Mapping[str, Path], workers: int | None, every: float | None
 ) -> Outcomes:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     pool = [_Worker() for _ in range(min(workers or cores or 1, len(jobs)))]
@@ -51,7 +51,7 @@ def run_locally(
     def run(job: Job) -> tuple[Job, Failure | None]:
         worker = idle.get()
         try:
-            return job, worker.run(job, homes[job.key], every)
+            return job, worker.run(job, folders[job.key], every)
         finally:
             idle.put(worker)
 

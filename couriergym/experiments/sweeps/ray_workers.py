@@ -65,7 +65,7 @@ def _knock(address: str) -> None:
 
 
 def run_on_ray(
-    ray: Any, jobs: Sequence[Job], homes: Mapping[str, Path], workers: int | None
+    ray: Any, jobs: Sequence[Job], folders: Mapping[str, Path], workers: int | None
 ) -> Outcomes:
     environment = {"env_vars": THREAD_LIMITS}
     # Ray's own retries know no limit when it is Ray that kills a job, for want of memory.
@@ -94,7 +94,7 @@ def run_on_ray(
                     continue
                 reply = Failure.of(error)
             if not isinstance(reply, Failure):
-                _keep(reply, homes[job.key])
+                _keep(reply, folders[job.key])
             yield job, reply if isinstance(reply, Failure) else None
     finally:
         for call in running:

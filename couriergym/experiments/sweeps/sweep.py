@@ -51,15 +51,17 @@ def sweep(
     every, jobs = check_interval(checkpoint_every), read_study(study, policies, only)
     whole_study = read_study(study, policies, ()) if only else jobs
     folder = _sweep_folder(out, whole_study)
-    homes = {job.key: folder / JOBS / job.key for job in jobs}
+    folders = {job.key: folder / JOBS / job.key for job in jobs}
     inputs, reuse = input_digests(jobs), check_flag("reuse_stale", reuse_stale)
 
     def stale_jobs() -> set[str]:
-        return {job.key for job in jobs if is_stale(job, homes[job.key], inputs[job.key])}
+        return {job.key for job in jobs if is_stale(job, folders[job.key], inputs[job.key])}
 
     def missing_jobs(stale: set[str]) -> list[Job]:
         unusable = set() if reuse else stale
-        return [job for job in jobs if job.key in unusable or not read_result(job, homes[job.key])]
+        return [
+            job for job in jobs if job.key in unusable or not read_result(job, folders[job.key])
+        ]
 
     missing = missing_jobs(stale_jobs())
     check_jobs(missing)
@@ -73,19 +75,21 @@ def sweep(
         with files.whole_file(folder / MARKER) as file:
             json.dump({"format": FORMAT}, file)
         stack.enter_context(files.unfinished(folder))
-        outdated = [homes[job.key] for job in missing if job.key in stale]
+        outdated = [folders[job.key] for job in missing if job.key in stale]
         stack.enter_context(set_aside(folder, outdated))
         for job in missing:
-            _prepare(homes[job.key], inputs[job.key])
+            _prepare(folders[job.key], inputs[job.key])
         why = f" The code or files of {len(outdated):,} may have changed." if outdated else ""
         _log.info("%s of %s jobs to run.%s", f"{len(missing):,}", f"{len(jobs):,}", why)
         if missing and cluster:
-            failures = _follow(run_on_ray(cluster, missing, homes, workers), homes, len(missing))
+            failures = _follow(
+                run_on_ray(cluster, missing, folders, workers), folders, len(missing)
+            )
         elif missing:
-            failures = _follow(run_locally(missing, homes, workers, every), homes, len(missing))
+            failures = _follow(run_locally(missing, folders, workers, every), folders, len(missing))
         reused = stale - {job.key for job in missing}
-        results = [(job, read_result(job, homes[job.key], job.key in reused)) for job in jobs]
-        results += _earlier_results(folder, whole_study, homes)
+        results = [(job, read_result(job, folders[job.key], job.key in reused)) for job in jobs]
+        results += _earlier_results(folder, whole_study, folders)
         summary = write_summaries(folder, results)
         _report(folder, jobs, failures, summary)
     return summary
@@ -127,14 +131,16 @@ def _prepare(home: Path, inputs: str) -> None:
         file.write(inputs)
 
 
-def _follow(outcomes: Outcomes, homes: Mapping[str, Path], count: int) -> dict[str, Failure]:
+def _follow(outcomes: Outcomes, folders: Mapping[str, Path], count: int) -> dict[str, Failure]:
     failures = {}
     with contextlib.closing(outcomes), tqdm(outcomes, "jobs", count, disable=None) as bar:
         for number, (job, failure) in enumerate(bar, 1):
             if failure:
                 failures[job.key] = failure
                 with contextlib.suppress(OSError):  # the failure may be a full disk
-                    (homes[job.key] / ERROR).write_text(failure.details or failure.reason, "utf-8")
+                    (folders[job.key] / ERROR).write_text(
+                        failure.details or failure.reason, "utf-8"
+                    )
                 bar.set_postfix_str(f"{len(failures)} failed")
             if bar.disable:  # not a terminal
                 _log.info("%d/%d %s%s", number, count, job, " failed" if failure else "")

@@ -16,21 +16,21 @@ from couriergym.forecast.logs.places import locate
 from couriergym.forecast.logs.reading import Reading
 from couriergym.world.day import DAY, HOUR, MINUTE
 
-Columns = dict[str, np.ndarray]
+OrderColumns = dict[str, np.ndarray]
 _KNOWN_WHEN_PLACED = [
     n for n, c in COLUMNS.items() if not c.hindsight and c.kind not in ("date", "time")
 ]
 _KNOWN_WHEN_PLACED += ["placed_at"]
 
 
-def read_order(order: Mapping[str, Any], reading: Reading) -> tuple[Columns, Columns]:
+def read_order(order: Mapping[str, Any], reading: Reading) -> tuple[OrderColumns, OrderColumns]:
     """Our columns and the user's features, each of length 1. None and NaN are blanks.
 
     `placed_at` is a datetime, its ISO text, or minutes from the day's start. A `weekday` is its
     English name, or a number with Monday as 0.
     """
-    rows: Columns = {}
-    features: Columns = {}
+    rows: OrderColumns = {}
+    features: OrderColumns = {}
     moment = {}
     for name, value in order.items():
         if name not in reading.numeric:

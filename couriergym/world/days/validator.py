@@ -15,7 +15,7 @@ from couriergym.world.days.routes import count_late, find, has_declined, stands_
 from couriergym.world.days.state import Platform, Truth
 
 
-class Rule(IntEnum):
+class PlanRule(IntEnum):
     """What a plan may break. `RULE_TEXTS` explains each."""
 
     NONE = 0
@@ -36,21 +36,21 @@ class Rule(IntEnum):
 
 
 RULE_TEXTS = {
-    Rule.STOPS: "an order needs one pick-up and then one drop-off, or only the drop-off once its "
+    PlanRule.STOPS: "an order needs one pick-up and then one drop-off, or only the drop-off once its "
     "courier has set off for it",
-    Rule.ONE_COURIER: "an order can be in only one queue",
-    Rule.BOUND: "an order stays with the courier who accepted it",
-    Rule.DECLINED: "an order is not offered again to a courier who declined it",
-    Rule.CAPACITY: "the load would pass the courier's capacity",
-    Rule.ONE_RESTAURANT: "with one_restaurant_bundles, only an empty courier starts a pick-up",
-    Rule.SHIFT_END: "the pick-up would come after the end of the shift",
-    Rule.DEADLINE: "the delivery would come after max_click_to_door",
-    Rule.TIME_ON_BOARD: "the food would be on board for longer than max_time_on_board",
-    Rule.REFUSED_IN_QUEUE: "a refused order must be in nobody's queue",
-    Rule.OFFERED_TO_NOBODY: "an offered order must be in a queue",
-    Rule.NOT_IDLE: "only a courier who stands still with an empty queue can be moved",
-    Rule.NO_MOVES_LEFT: "the plan has more moves than moves_left",
-    Rule.QUEUE_LENGTH: "a queue holds at most 24 stops",
+    PlanRule.ONE_COURIER: "an order can be in only one queue",
+    PlanRule.BOUND: "an order stays with the courier who accepted it",
+    PlanRule.DECLINED: "an order is not offered again to a courier who declined it",
+    PlanRule.CAPACITY: "the load would pass the courier's capacity",
+    PlanRule.ONE_RESTAURANT: "with one_restaurant_bundles, only an empty courier starts a pick-up",
+    PlanRule.SHIFT_END: "the pick-up would come after the end of the shift",
+    PlanRule.DEADLINE: "the delivery would come after max_click_to_door",
+    PlanRule.TIME_ON_BOARD: "the food would be on board for longer than max_time_on_board",
+    PlanRule.REFUSED_IN_QUEUE: "a refused order must be in nobody's queue",
+    PlanRule.OFFERED_TO_NOBODY: "an offered order must be in a queue",
+    PlanRule.NOT_IDLE: "only a courier who stands still with an empty queue can be moved",
+    PlanRule.NO_MOVES_LEFT: "the plan has more moves than moves_left",
+    PlanRule.QUEUE_LENGTH: "a queue holds at most 24 stops",
 }
 
 
@@ -60,7 +60,7 @@ def is_feasible(platform: Platform, plan: PlanArrays) -> bool:
 
     Delays can make a stop late by no fault of a plan, so a plan must only not add to their number.
     """
-    plan.header.broken_rule, added_late, suspect = Rule.NONE, 0, NONE
+    plan.header.broken_rule, added_late, suspect = PlanRule.NONE, 0, NONE
     for number in range(plan.header.num_routes):
         route = plan.routes[number]
         courier = platform.couriers[route.courier]
@@ -122,23 +122,23 @@ def _has_right_stops(platform: Platform, plan: PlanArrays, number: int) -> bool:
         stop, slot = stops[position], stops[position] >> 1
         order = platform.orders[slot]
         if order.stage >= Stage.ACCEPTED and order.courier != index:
-            return fail(plan, Rule.BOUND, index, slot)
+            return fail(plan, PlanRule.BOUND, index, slot)
         partner = find(stops, count, stop ^ 1)
         if order.stage <= Stage.ACCEPTED:
             is_whole = partner != NONE and (partner < position) == (stop & 1 == 1)
         else:
             is_whole = stop & 1 == 1 and find(courier.stops, courier.num_stops, stop) != NONE
         if not is_whole or find(stops, position, stop) != NONE:
-            return fail(plan, Rule.STOPS, index, slot)
+            return fail(plan, PlanRule.STOPS, index, slot)
         if stop & 1:
             is_elsewhere = order.stage == Stage.ASSIGNED and find_route(plan, order.courier) == NONE
             if is_elsewhere or _route_with(plan, slot, number) != NONE:
-                return fail(plan, Rule.ONE_COURIER, index, slot)
+                return fail(plan, PlanRule.ONE_COURIER, index, slot)
             plan.route_of_order[slot] = number
     for position in range(courier.num_stops):
         stop = courier.stops[position]
         if platform.orders[stop >> 1].stage >= Stage.ACCEPTED and find(stops, count, stop) == NONE:
-            return fail(plan, Rule.BOUND, index, stop >> 1)
+            return fail(plan, PlanRule.BOUND, index, stop >> 1)
     return True
 
 
@@ -152,8 +152,8 @@ def blame_stop(platform: Platform, plan: PlanArrays, number: int) -> bool:
         order = platform.orders[stop >> 1]
         if walk(platform, courier, route.stops, count, visits) == math.inf:
             is_full = visits[count - 1].load >= courier.capacity
-            rule = Rule.CAPACITY if is_full else Rule.ONE_RESTAURANT
-            rule = Rule.DECLINED if has_declined(courier, order) else rule
+            rule = PlanRule.CAPACITY if is_full else PlanRule.ONE_RESTAURANT
+            rule = PlanRule.DECLINED if has_declined(courier, order) else rule
             return fail(plan, rule, route.courier, stop >> 1)
         if visits[count].spare < 0:
             fail(plan, _limit_passed(order, stop, visits[count]), route.courier, stop >> 1)
@@ -163,11 +163,11 @@ def blame_stop(platform: Platform, plan: PlanArrays, number: int) -> bool:
 
 
 @inlined
-def _limit_passed(order: Record, stop: int, visit: Record) -> Rule:
+def _limit_passed(order: Record, stop: int, visit: Record) -> PlanRule:
     if stop & 1 == 0:
-        return Rule.SHIFT_END
+        return PlanRule.SHIFT_END
     delivered_at = visit.leaves_at - order.expected_hand_over + order.expected_hand_over // 2
-    return Rule.DEADLINE if delivered_at > order.deadline else Rule.TIME_ON_BOARD
+    return PlanRule.DEADLINE if delivered_at > order.deadline else PlanRule.TIME_ON_BOARD
 
 
 @inlined
@@ -195,14 +195,16 @@ def _can_follow_instructions(platform: Platform, plan: PlanArrays) -> bool:
         if kind == Instruction.MOVE:
             moves += 1
             if not can_move(platform, plan, subject):
-                return fail(plan, Rule.NOT_IDLE, subject, NONE)
+                return fail(plan, PlanRule.NOT_IDLE, subject, NONE)
             if moves > platform.clock.moves_left:
-                return fail(plan, Rule.NO_MOVES_LEFT, subject, NONE)
+                return fail(plan, PlanRule.NO_MOVES_LEFT, subject, NONE)
             continue
         holder = holder_after(platform, plan, subject)
         if kind == Instruction.OFFER and holder == NONE:
-            return fail(plan, Rule.OFFERED_TO_NOBODY, NONE, subject)
+            return fail(plan, PlanRule.OFFERED_TO_NOBODY, NONE, subject)
         if kind == Instruction.REFUSE and holder != NONE:
             is_bound = platform.orders[subject].stage >= Stage.ACCEPTED
-            return fail(plan, Rule.BOUND if is_bound else Rule.REFUSED_IN_QUEUE, holder, subject)
+            return fail(
+                plan, PlanRule.BOUND if is_bound else PlanRule.REFUSED_IN_QUEUE, holder, subject
+            )
     return True

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from couriergym.envs.dispatch.assignment.layout import Action, Rows
+from couriergym.envs.dispatch.assignment.layout import ActionParts, Rows
 from couriergym.envs.dispatch.assignment.observing import Workspace
 from couriergym.world.city import NONE
 from couriergym.world.compiled import Array, inlined, kernel
@@ -34,7 +34,7 @@ def decode(
     platforms: Platforms,
     plans: PlanBatch,
     index: int,
-    action: Action,
+    action: ActionParts,
     allowed: Array,
     rows: Rows,
     workspace: Workspace,
@@ -142,7 +142,7 @@ def _leave(platform: Platform, plan: PlanArrays, slot: int) -> None:
 
 
 @inlined
-def _write_sequence(platform: Platform, plan: PlanArrays, action: Action, rows: Rows) -> bool:
+def _write_sequence(platform: Platform, plan: PlanArrays, action: ActionParts, rows: Rows) -> bool:
     """A courier with any numbered stop gets exactly those. Returns whether that is feasible."""
     for row in range(len(rows.orders)):
         slot = rows.orders[row]
@@ -180,7 +180,9 @@ def _write_sequence(platform: Platform, plan: PlanArrays, action: Action, rows: 
 
 
 @inlined
-def _write_instructions(platform: Platform, plan: PlanArrays, action: Action, rows: Rows) -> None:
+def _write_instructions(
+    platform: Platform, plan: PlanArrays, action: ActionParts, rows: Rows
+) -> None:
     """Offers and moves that cannot be made are ignored."""
     for row in range(len(rows.orders)):
         slot = rows.orders[row]
@@ -197,7 +199,7 @@ def _write_instructions(platform: Platform, plan: PlanArrays, action: Action, ro
 
 @kernel
 def encode(
-    platforms: Platforms, plans: PlanBatch, index: int, action: Action, rows: Rows
+    platforms: Platforms, plans: PlanBatch, index: int, action: ActionParts, rows: Rows
 ) -> np.int64:
     """Write a feasible plan as an action that is blank so far.
 

@@ -48,7 +48,7 @@ class Observation(NamedTuple):
     assigned: Array  # it is with the courier now
 
 
-class Action(NamedTuple):
+class ActionParts(NamedTuple):
     scores: Array
     postpone: Array
     refuse: Array

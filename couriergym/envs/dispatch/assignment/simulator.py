@@ -9,7 +9,7 @@ from couriergym.envs.dispatch.assignment.actions import decode, encode
 from couriergym.envs.dispatch.assignment.layout import (
     ACTION_CHOICES,
     OBSERVATION_BOUNDS,
-    Action,
+    ActionParts,
     Observation,
     Rows,
     action_type,
@@ -160,7 +160,7 @@ class AssignmentSimulator(DaySimulator):
             raise InputError("an action needs its scores, one for each order and courier")
         taken = np.zeros_like(self.buffers.actions)
         for name, part in parts.items():
-            slots = taken[check_choice("part of an action", name, Action._fields)][:, 0]
+            slots = taken[check_choice("part of an action", name, ActionParts._fields)][:, 0]
             given = _checked(name, part)
             wanted = slots.shape[1:] if self.num_worlds == 1 else slots.shape
             if given.shape not in (wanted, slots.shape, taken[name].shape):
@@ -168,8 +168,8 @@ class AssignmentSimulator(DaySimulator):
             slots[...] = given.reshape(slots.shape)
         self.buffers.actions[...] = taken
 
-    def _action(self, actions: Array, index: int) -> Action:
-        return Action(*(actions[name][index, 0] for name in Action._fields))
+    def _action(self, actions: Array, index: int) -> ActionParts:
+        return ActionParts(*(actions[name][index, 0] for name in ActionParts._fields))
 
     def _changing(self) -> list[Array]:
         return [*super()._changing(), *self.rows, *self._turns, self._overflows]

@@ -33,7 +33,7 @@ _GPS_METRES = 25
 _CHANCE = 0.25  # the deviation of the logarithm of what nothing explains
 
 
-class Homes:
+class Buildings:
     """Sites, each with buildings, units and floors, and households of which some order often."""
 
     def __init__(

@@ -4,7 +4,7 @@ import numpy as np
 
 from couriergym.world.compiled import Array
 from couriergym.world.day import HOUR, MINUTE, Couriers, Day, Orders, Restaurants, Terms
-from couriergym.world.days.synthetic.buildings import Homes
+from couriergym.world.days.synthetic.buildings import Buildings
 
 _OPENS, _CLOSES = 10 * HOUR, 22 * HOUR
 _PEAKS = (
@@ -20,7 +20,7 @@ _SHARE_TIPPING = 0.6
 
 
 class Town:
-    """Restaurants, each with its own popularity and pace, among homes with their own weights."""
+    """Restaurants, each with its own popularity and pace, among weighted customers."""
 
     def __init__(
         self,
@@ -35,16 +35,18 @@ class Town:
         """`weights` are the restaurants' and the customers' at each point of `xy`."""
         self.name, self.terms = name, terms
         self.num_orders, self.num_couriers = num_orders, num_couriers
-        self._xy, self._homes_so_far = xy, np.cumsum(weights[1]) / weights[1].sum()
+        self._xy, self._customers_so_far = xy, np.cumsum(weights[1]) / weights[1].sum()
         generator, count = np.random.default_rng(0), max(3, num_orders // _ORDERS_PER_RESTAURANT)
         places = generator.choice(len(xy), count, p=weights[0])
         self.restaurants = Restaurants(_ids("r", count), xy[places])
         self._appeal = generator.normal(0, 0.6, count)  # the logarithm of popularity
         self._pace = generator.uniform(8, 24, count) * MINUTE
         self._order_ids, self._courier_ids = _ids("o", num_orders), _ids("c", num_couriers)
-        self._doors = None
+        self._buildings = None
         if addresses is not None:
-            self._doors = Homes(addresses, xy, weights[1], num_orders, terms.drop_off_service)
+            self._buildings = Buildings(
+                addresses, xy, weights[1], num_orders, terms.drop_off_service
+            )
 
     def day(self, seed: list[int]) -> Day:
         generator, count = np.random.default_rng(seed), self.num_orders
@@ -56,25 +58,34 @@ class Town:
             placed_at[peak == number] = generator.normal(centre, spread, (peak == number).sum())
         placed_at = self._on_the_clock(np.sort(placed_at.clip(_OPENS, _CLOSES)))
 
-        doors = {}
-        if self._doors is None:
-            customers = self._draw_homes(generator, count)
+        drop_offs = {}
+        if self._buildings is None:
+            customers = self._draw_customers(generator, count)
         else:
-            customers, addresses, seconds = self._doors.draw(generator, placed_at)
-            doors = {"address": addresses, "hand_over": self._on_the_clock(seconds)}
+            customers, addresses, seconds = self._buildings.draw(generator, placed_at)
+            drop_offs = {"address": addresses, "hand_over": self._on_the_clock(seconds)}
         chosen = self._choose_restaurants(generator, customers)
         preparation = self._on_the_clock(self._pace[chosen] * generator.lognormal(0, 0.2, count))
         tips = (generator.random(count) < _SHARE_TIPPING) * generator.gamma(3, 1.2, count).round(2)
         promised_at = placed_at + self.terms.target_click_to_door
         ids = self._order_ids
         orders = Orders(
-            ids, chosen, customers, placed_at, placed_at + preparation, promised_at, tips, **doors
+            ids,
+            chosen,
+            customers,
+            placed_at,
+            placed_at + preparation,
+            promised_at,
+            tips,
+            **drop_offs,
         )
         return Day(self.name, self.terms, self.restaurants, orders, self._shifts(generator))
 
-    def _draw_homes(self, generator: np.random.Generator, count: int) -> Array:
+    def _draw_customers(self, generator: np.random.Generator, count: int) -> Array:
         # `choice` would check and sum the weights each time, which takes longer than a small day.
-        return self._xy[np.searchsorted(self._homes_so_far[:-1], generator.random(count), "right")]
+        return self._xy[
+            np.searchsorted(self._customers_so_far[:-1], generator.random(count), "right")
+        ]
 
     def _choose_restaurants(self, generator: np.random.Generator, customers: Array) -> Array:
         shape = len(customers), _RESTAURANTS_CONSIDERED
@@ -95,7 +106,7 @@ class Town:
         count, (shares, on_hours, off_hours) = self.num_couriers, np.array(_SHIFTS).T
         kind = np.searchsorted(np.cumsum(shares), (np.arange(count) + 0.5) / count)
         shift = (generator.integers(-2, 3, count) * 15 * MINUTE).astype(float)
-        starts = self._draw_homes(generator, count)
+        starts = self._draw_customers(generator, count)
         on_at, off_at = on_hours[kind] * HOUR + shift, off_hours[kind] * HOUR + shift
         return Couriers(self._courier_ids, starts, on_at, off_at)
 
