@@ -36,8 +36,8 @@ class PlanRule(IntEnum):
 
 
 RULE_TEXTS = {
-    PlanRule.STOPS: "an order needs one pick-up and then one drop-off, or only the drop-off once its "
-    "courier has set off for it",
+    PlanRule.STOPS: "an order needs one pick-up and then one drop-off, or only the drop-off once "
+    "its courier has set off for it",
     PlanRule.ONE_COURIER: "an order can be in only one queue",
     PlanRule.BOUND: "an order stays with the courier who accepted it",
     PlanRule.DECLINED: "an order is not offered again to a courier who declined it",
