@@ -6,7 +6,7 @@ demo: .venv/.installed
 	.venv/bin/couriergym demo
 
 test: .venv/.installed
-	.venv/bin/pytest --ignore tests/libraries
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist worksteal --ignore tests/libraries
 
 lint: .venv/.installed
 	.venv/bin/ruff check .

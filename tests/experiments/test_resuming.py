@@ -221,7 +221,7 @@ def test_a_larger_checkpoint_is_saved_more_rarely(run, monkeypatch):
     class Sized:
         def __init__(self, size):
             arrays = {"replay": np.broadcast_to(np.uint8(0), size)}
-            self.state = lambda: checkpoints.State({}, arrays)
+            self.state = lambda: checkpoints.LearnerState({}, arrays)
 
     now = [0.0]
     monkeypatch.setattr(checkpoints, "perf_counter", lambda: now[0])

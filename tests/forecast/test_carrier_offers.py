@@ -327,7 +327,7 @@ def test_ddqn_learns_to_wait(tmp_path):
 def test_watching_and_exporting_play_the_same_episode(tmp_path):
     settings = {"num_shipments": 5}
     watched = couriergym.watch(["optimal"], ID, settings, out=tmp_path / "clip.gif", size=200)
-    rows = couriergym.export("optimal", ID, settings, episodes=1)
+    rows = couriergym.export("optimal", ID, settings, episodes=1, seed=0)
     assert rows["rewards"].sum() == pytest.approx(watched["optimal"]["return"])
     assert rows["elapsed"].sum() <= 5 and rows["terminated"][-1]
 

@@ -40,7 +40,9 @@ def day_paths(given: PathLike) -> list[Path]:
     """The logs and Grubhub instances in a folder or in its folders, or those that fit a pattern."""
     path = user_path(given)
     if not path.exists():
-        return [day for match in sorted(glob.glob(str(path))) for day in _own_days(Path(match))]
+        matches = list(map(Path, sorted(glob.glob(str(path)))))
+        folders = list(filter(Path.is_dir, matches))  # files beside them are reports, not days
+        return [day for match in folders or matches for day in _own_days(match)]
     if path.is_dir() and not is_grubhub_instance(path) and not _order_logs(path):
         folders = list(filter(Path.is_dir, _listing(path)))
         days = sorted(filter(is_grubhub_instance, folders))

@@ -97,8 +97,10 @@ def _ground_under(days: list[Day], vehicles: Vehicles) -> Plane:
         if not (day.streets and streets and np.array_equal(day.streets.xy, streets.xy)):
             raise InputError("the days of one scenario must share one street map")
     assert streets is not None
-    require_true_positions(streets)
-    return Streets(vehicles, streets, np.concatenate([points_of(day) for day in days]))
+    points = np.concatenate([points_of(day) for day in days])
+    if streets.invented_positions and not np.isin(points @ [1, 1j], streets.xy @ [1, 1j]).all():
+        require_true_positions(streets)  # places at its junctions need none
+    return Streets(vehicles, streets, points)
 
 
 def _no_orders_left(settings: DaySettings) -> InputError:
