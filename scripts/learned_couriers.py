@@ -1,6 +1,6 @@
 """Train `ddqn-fleet` on Grubhub base days 0 to 3, and score it on days 4 and 5.
 
-A tenth of the couriers are agents, under `matching`. `threshold` is tuned on the same days as the
+A tenth of the couriers are scored, under `matching`. `threshold` is tuned on the same days as the
 learner. The budget is in decisions, so that a busy machine changes no result, and the table gives
 the CPU seconds that each took. Writes results/day_fleet/earnings.csv.
 """
@@ -53,7 +53,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("instances", type=Path, help="the folder of the 144 instances")
     parser.add_argument("--runs", type=Path, default=Path("runs", "couriers"))
-    parser.add_argument("--steps", type=int, default=150_000)
+    parser.add_argument("--steps", type=int, default=400_000)
     arguments = parser.parse_args()
     seen, unseen = (
         couriergym.make_task("DayFleet-v0", scenario=arguments.instances / days, **SHARE)

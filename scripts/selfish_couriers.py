@@ -21,7 +21,7 @@ from couriergym.experiments.evaluation.evaluator import evaluate
 from couriergym.experiments.evaluation.policies import as_policy
 
 SEEN, UNSEEN, EPISODES, SEEDS = "[0-3]*", "[45]o100t100*", 8, range(3)
-SHARES, TEAM_STEPS, DISPATCH_STEPS = (0.1, 0.25, 0.5, 1.0), 200_000, 60_000
+SHARES, TEAM_STEPS, DISPATCH_STEPS = (0.1, 0.25, 0.5, 1.0), 300_000, 60_000
 CUSTOMERS = "penalised_click_to_door", "lost_orders"
 COURIERS = "earnings_per_hour", "earnings_spread", "acceptance_rate", "km_ridden"
 
@@ -46,14 +46,14 @@ def turning_selfish():
 
 def team_under_nearest():
     settings = {"dispatcher": "nearest", "team_reward": True}
-    seen, unseen = task_on(SEEN, **settings), task_on(UNSEEN, **settings)
+    seen, team = task_on(SEEN, **settings), task_on(UNSEEN, **settings)
     own_seen = task_on(SEEN, dispatcher="nearest")
     policies = {"rule": as_policy("rule"), "threshold": DayThreshold(tune(seen, days=96))}
     policies["selfish"], _ = trained(own_seen, runs / "selfish-nearest", TEAM_STEPS)
     for seed in SEEDS:
         policies[f"team, seed {seed}"], _ = trained(seen, runs / f"team-{seed}", TEAM_STEPS, seed)
     for name, policy in policies.items():
-        yield {"couriers": name} | means(policy, unseen, CUSTOMERS + COURIERS)
+        yield {"couriers": name} | means(policy, team, ("return", *CUSTOMERS, *COURIERS))
 
 
 def dispatchers():

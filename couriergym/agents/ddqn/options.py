@@ -66,12 +66,12 @@ DAY_FLEET_OPTIONS = DDQNOptions(
     learning_rate=3e-3,
     hidden_size=64,
     hidden_layers=2,
-    num_envs=24,  # the dispatcher costs more than an update
-    batch_size=256,
+    num_envs=64,
+    batch_size=512,
     target_rate=0.05,
     gap_increase=0.2,
-    epsilon_start=0.6,
-    epsilon_end=0.2,
+    epsilon_start=0.5,
+    epsilon_end=0.15,
 )
 # A tick is a shipment, and no decision bears on the next one.
 OFFERS_OPTIONS = DDQNOptions(gamma=0, epsilon_start=0.5, epsilon_end=0.3, gap_increase=0.5)

@@ -1,6 +1,7 @@
 """`DayFleet-v0` as a task."""
 
 import dataclasses
+import logging
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from couriergym.envs.simulator import Task
 from couriergym.errors import InputError, check_flag, check_number
 
 AGENT = "agent"
+TRAINING_SHARE = 0.3  # the least; with many more, couriers would learn to suit a crowd of rivals
 _LEAST_SHARE = 1e-6
 _MOST_TURNS, _EPISODES = 10, 100
 _TEAM_SCALE = 100.0  # minutes: about what one lost order costs
@@ -71,8 +73,17 @@ class DayFleetTask(DispatchTask):
         return days * max(1, min(turns, _EPISODES // days)) if days else super().default_episodes
 
     def for_training(self) -> Self:
-        """The team's reward hardly shows what one courier did, so each is paid its own part."""
-        return dataclasses.replace(self, splits_credit=self.chosen.team_reward)
+        """The team's reward hardly shows what one courier did, so each is paid its own part.
+
+        And a day costs about the same however few of its couriers learn from it.
+        """
+        task = dataclasses.replace(self, splits_credit=self.chosen.team_reward)
+        if self.chosen.agent_share >= TRAINING_SHARE:
+            return task
+        chosen = dataclasses.replace(self.chosen, agent_share=TRAINING_SHARE)
+        note = f"In training, {TRAINING_SHARE:.0%} of the couriers are agents, to learn sooner."
+        logging.getLogger("couriergym").info(note)
+        return dataclasses.replace(task, chosen=chosen, notes=(*self.notes, note))
 
     @property
     def _shape(self) -> Any:
