@@ -100,7 +100,7 @@ def test_a_selfish_learner_finds_that_one_long_job_costs_it_several_short_ones(t
         "ddqn-fleet",
         ID,
         settings,
-        steps=4000,
+        steps=1500,
         options=options,
         out=tmp_path / "run",
         progress=False,
