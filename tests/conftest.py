@@ -13,3 +13,11 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public test data (../shared/data) is not beside this checkout")
     return folder
+
+
+def pytest_collection_modifyitems(items):
+    """Two workers each take a half. The second reads files while the first compiles for both."""
+    readers = [item for item in items if item.path.parent.name in ("data", "forecast")]
+    others = [item for item in items if item.path.parent.name not in ("data", "forecast")]
+    half = len(items) // 2
+    items[:] = others[:half] + readers + others[half:]

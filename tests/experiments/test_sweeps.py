@@ -154,11 +154,11 @@ def test_a_job_scores_as_train_and_compare_do(ran):
 
 
 def test_running_some_tasks_keeps_the_others_in_the_summary(tmp_path):
-    experiments = [{"name": name, "settings": {"size": 3}} for name in ("one", "two")]
+    experiments = [{"name": "one"}, {"name": "two", "settings": {"size": 3}}]
     study = {"episodes": 2, "policies": ["rule"], "experiment": experiments}
-    sweeps.sweep(study, tmp_path, 1, only=["one"])
-    sweeps.sweep(study, tmp_path, 1, only=["two"])
-    assert sorted(row["task"] for row in rows(tmp_path / "summary.csv")) == ["one", "two"]
+    for name in "one", "two":
+        sweeps.sweep(study, tmp_path / "out", 1, only=[name])
+    assert sorted(row["task"] for row in rows(tmp_path / "out" / "summary.csv")) == ["one", "two"]
 
 
 def test_only_what_is_new_or_damaged_runs(ran):
