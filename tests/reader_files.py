@@ -25,7 +25,8 @@ def write_all(folder):
     write_doors(folder, rng)
     write_market(folder, rng)
     (folder / "cities.csv").write_text("gdp,couriers\n2000,500\n4000,950\n9000,2100\n")
-    shutil.copy(Path(__file__).parents[1] / "examples" / "my_courier.py", folder)
+    for example in "my_courier.py", "scipy_dispatcher.py":
+        shutil.copy(Path(__file__).parents[1] / "examples" / example, folder)
     couriergym.train("ddqn", "Grid-v0", {"size": 8}, steps=500, out=folder / "runs" / "my-agent")
 
 
